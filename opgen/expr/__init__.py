@@ -1,0 +1,1 @@
+"""One expression language for shapes, launch sizes, `require` and `compute`."""

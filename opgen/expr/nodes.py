@@ -1,0 +1,144 @@
+"""The syntax tree of the expression language."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field, replace
+
+from opgen.diagnostics import Span
+
+# The position of a node that opgen made up, rather than read.
+NOWHERE = Span("", 0, 0)
+
+
+@dataclass(frozen=True, slots=True)
+class Node:
+    """Two nodes are equal when they say the same, wherever they were written."""
+
+    span: Span = field(default=NOWHERE, compare=False, repr=False, kw_only=True)
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Constant(Node):
+    value: bool | int | float | str | None
+
+    # By spelling, since `1`, `1.0` and `True` are equal in Python but not here.
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Constant) and repr(self.value) == repr(other.value)
+
+    def __hash__(self) -> int:
+        return hash(self.value)
+
+
+@dataclass(frozen=True, slots=True)
+class Name(Node):
+    id: str
+
+
+@dataclass(frozen=True, slots=True)
+class Starred(Node):
+    """`*rows` in a shape: any number of dimensions."""
+
+    id: str
+
+
+@dataclass(frozen=True, slots=True)
+class Tuple(Node):
+    items: tuple[Node, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Attribute(Node):
+    """`x.dtype`, `w.T`, or a record's `p.field`."""
+
+    target: Node
+    name: str
+
+
+@dataclass(frozen=True, slots=True)
+class Index(Node):
+    """`x.shape[0]`, or an item of a list."""
+
+    target: Node
+    index: Node
+
+
+@dataclass(frozen=True, slots=True)
+class Call(Node):
+    """A function of the table. `x.stride(rows)` is a call of `stride` on both."""
+
+    function: str
+    arguments: tuple[Node, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Unary(Node):
+    """`-` or `not`."""
+
+    operator: str
+    operand: Node
+
+
+@dataclass(frozen=True, slots=True)
+class Binary(Node):
+    """Any infix operator, by its Python spelling. `a < b < c` is two, under `and`."""
+
+    operator: str
+    left: Node
+    right: Node
+
+
+@dataclass(frozen=True, slots=True)
+class Conditional(Node):
+    test: Node
+    then: Node
+    otherwise: Node
+
+
+def children(node: Node) -> tuple[Node, ...]:
+    match node:
+        case Tuple(items) | Call(_, items):
+            return items
+        case Attribute(child) | Unary(_, child):
+            return (child,)
+        case Index(left, right) | Binary(_, left, right):
+            return (left, right)
+        case Conditional(test, then, otherwise):
+            return (test, then, otherwise)
+    return ()
+
+
+def walk(node: Node) -> Iterator[Node]:
+    """`node` and all below it, parents first."""
+    yield node
+    for child in children(node):
+        yield from walk(child)
+
+
+def names(node: Node) -> list[str]:
+    """The names that `node` uses, once each, in order."""
+    used = (each.id for each in walk(node) if isinstance(each, Name | Starred))
+    return list(dict.fromkeys(used))
+
+
+def rewrite(node: Node, rule: Callable[[Node], Node | None]) -> Node:
+    """Replaces each outermost node for which `rule` gives a replacement."""
+    if (replacement := rule(node)) is not None:
+        return replacement
+    new = tuple(rewrite(child, rule) for child in children(node))
+    match node:
+        case Tuple():
+            return replace(node, items=new)
+        case Call():
+            return replace(node, arguments=new)
+        case Attribute():
+            return replace(node, target=new[0])
+        case Unary():
+            return replace(node, operand=new[0])
+        case Index():
+            return replace(node, target=new[0], index=new[1])
+        case Binary():
+            return replace(node, left=new[0], right=new[1])
+        case Conditional():
+            return replace(node, test=new[0], then=new[1], otherwise=new[2])
+    return node
