@@ -1,0 +1,1 @@
+"""Choosing a variant of a built-in GEMM for a call."""
