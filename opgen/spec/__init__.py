@@ -1,0 +1,1 @@
+"""YAML to frozen `Op` values that know where they were written."""
