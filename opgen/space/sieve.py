@@ -24,7 +24,7 @@ _REMEMBERED = 1 << 16
 
 
 class Sieve:
-    """Iterates over the rows that pass. `pruned[i]` counts those rule `i` broke first."""
+    """Yields the rows that pass. `pruned[i]` counts those that fail first at `i`."""
 
     def __init__(
         self, names: Sequence[str], axes: Sequence[Row], rules: Sequence[Rule]
@@ -105,7 +105,7 @@ class _Masks:
         return self._mask(values, len(head))
 
     def _mask(self, values: Row, start: int) -> int:
-        """The mask over the parameters from `start` on, given the rule's earlier ones."""
+        """The mask over the parameters from `start` on, given the earlier values."""
         depth = len(values)
         try:
             state = (depth, self.rule.summaries[depth](*values))

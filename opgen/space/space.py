@@ -34,9 +34,9 @@ class Group(NamedTuple):
     tags: Mapping[str, Value] = MappingProxyType({})
 
 
-def check_combinations(count: int) -> None:
-    if count > MAX_COMBINATIONS:
-        raise SpaceError("a space is limited to 10^9 combinations, and this has more")
+def _empty(pruned: Mapping[str, int]) -> SpaceError:
+    reasons = "; ".join(f"{why} ({count:,})" for why, count in pruned.items())
+    return SpaceError(f"this space has no legal variant. Pruned by: {reasons}")
 
 
 class Space:
@@ -60,7 +60,7 @@ class Space:
             for name, each in params.items()
         }
         self.params = {name: each.values for name, each in self.parameters.items()}
-        self.select = tuple(select)
+        self.select = tuple(map(self._declared, select))
         self.require = tuple(parse(r) if isinstance(r, str) else r for r in require)
         self.notes = tuple(notes)
         self.per_call = tuple(
@@ -73,15 +73,34 @@ class Space:
         self.pruned: Counter[str] = Counter()
 
         groups = self.select or (Group(self.params),)
-        check_combinations(sum(math.prod(map(len, g.values.values())) for g in groups))
+        selected = sum(math.prod(map(len, each.values.values())) for each in groups)
+        if selected > MAX_COMBINATIONS:
+            raise SpaceError(
+                "a space is limited to 10^9 combinations, and this has more"
+            )
         if self.bits > KEY_BITS:
             raise SpaceError(
                 f"a key has {KEY_BITS} bits, but these parameters take {self.bits}"
             )
         self._rows = self._legal_rows(groups)
         if not self._rows:
-            reasons = "; ".join(f"{why} ({n:,})" for why, n in self.pruned.items())
-            raise SpaceError(f"this space has no legal variant. Pruned by: {reasons}")
+            raise _empty(self.pruned)
+
+    @classmethod
+    def of(
+        cls, variants: Iterable[Variant], pruned: Mapping[str, int] | None = None
+    ) -> Space:
+        """Exactly these variants, in order. `pruned` says why others were left out."""
+        listed = list(variants)
+        if not listed:
+            raise _empty(pruned or {})
+        space = cls(
+            {name: dict.fromkeys(each[name] for each in listed) for name in listed[0]},
+            [Group({name: (value,) for name, value in v.items()}) for v in listed],
+        )
+        space.pruned = Counter(pruned)
+        space.combinations = len(space) + space.pruned.total()
+        return space
 
     def __len__(self) -> int:
         return len(self._rows)
@@ -119,9 +138,7 @@ class Space:
         for (name, parameter), shift in zip(
             self.parameters.items(), self._shifts, strict=True
         ):
-            if (value := parameter.find(variant[name])) is None:
-                raise ValueError(f"{variant[name]!r} is not a value of {name!r}")
-            key |= parameter.codes[value] << shift
+            key |= parameter.codes[self._value(name, variant[name])] << shift
         if key not in self._by_key:
             raise ValueError(f"{self.name(variant)} is not a legal variant")
         return key
@@ -151,11 +168,18 @@ class Space:
         if len(lines) < len(self.require):
             raise TypeError("a Python predicate cannot be written as a literal")
         params = {
-            name: {"values": [*each.values], "bits": each.bits, "by_value": each.by_value}
+            name: {
+                "values": [*each.values],
+                "bits": each.bits,
+                "by_value": each.by_value,
+            }
             for name, each in self.parameters.items()
         }
         select = [
-            {"values": {n: [*v] for n, v in group.values.items()}, "tags": {**group.tags}}
+            {
+                "values": {n: [*v] for n, v in group.values.items()},
+                "tags": {**group.tags},
+            }
             for group in self.select
         ]
         data = {"params": params, "select": select, "require": lines}
@@ -186,6 +210,19 @@ class Space:
             for each, shift in zip(self.parameters.values(), self._shifts, strict=True)
         ]
         return {sum(map(getitem, fields, row)): row for row in self._rows}
+
+    def _declared(self, group: Group) -> Group:
+        """`group`, with its parameters in order and its values as declared."""
+        values = {
+            name: tuple(self._value(name, each) for each in group.values[name])
+            for name in self.params
+        }
+        return Group(values, dict(group.tags))
+
+    def _value(self, name: str, given: object) -> Value:
+        if (value := self.parameters[name].find(given)) is None:
+            raise SpaceError(f"{given!r} is not a value of {name!r}")
+        return value
 
     def _legal_rows(self, groups: Sequence[Group]) -> list[Row]:
         names = tuple(self.params)
