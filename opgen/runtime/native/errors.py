@@ -1,11 +1,13 @@
 """Why a kernel could not be had."""
 
+from opgen.errors import OpgenError
 
-class ToolchainError(RuntimeError):
+
+class ToolchainError(OpgenError, RuntimeError):
     """The machine lacks something. The message says what to install or set."""
 
 
-class CompileError(RuntimeError):
+class CompileError(OpgenError, RuntimeError):
     """The compiler refused a unit. The message holds what the compiler said."""
 
 
