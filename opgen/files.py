@@ -5,10 +5,12 @@ import os
 from pathlib import Path
 
 PARTIAL_SUFFIX = ".opgen-partial"
+_DIGEST_LENGTH = 32
+DIGEST_GLOB = "[0-9a-f]" * _DIGEST_LENGTH
 
 
 def digest(data: bytes) -> str:
-    return hashlib.sha256(data).hexdigest()[:32]
+    return hashlib.sha256(data).hexdigest()[:_DIGEST_LENGTH]
 
 
 def digest_of(*parts: object) -> str:

@@ -7,6 +7,7 @@ PACKAGE = Path(__file__).parent
 _DATA = PACKAGE if (PACKAGE / "templates").is_dir() else PACKAGE.parent
 TEMPLATES = _DATA / "templates"
 STARTER_SPEC = _DATA / "ops.yaml"
+STARTER_DEMO = _DATA / "examples" / "demo.py"
 
 
 def get_include() -> str:

@@ -17,7 +17,10 @@ INSTALL_CXX = (
     "install g++ or clang++ (`apt install g++`, `dnf install gcc-c++` or "
     "`conda install cxx-compiler`), or name one in CXX"
 )
-INSTALL_CUDA = "install opgen's `cuda` extra (`pip install '.[cuda]'` in its source)"
+
+
+def install_extra(extra: str) -> str:
+    return f"install the `{extra}` extra (`pip install '.[{extra}]'` in opgen's source)"
 
 
 class Compiler(NamedTuple):
@@ -49,7 +52,7 @@ def find_nvcc() -> Compiler:
         if found := shutil.which(candidate):
             return _identify(found)
     raise ToolchainError(
-        f"nvcc was not found: {INSTALL_CUDA}, or set CUDA_HOME to a CUDA toolkit"
+        f"nvcc was not found: {install_extra('cuda')}, or set CUDA_HOME to a toolkit"
     )
 
 
@@ -103,7 +106,7 @@ def cutlass_include() -> Path:
         if not (folder / "cutlass").is_dir():
             raise ToolchainError(f"CUTLASS_PATH is set, but {folder} has no cutlass/")
         return folder
-    advice = f"{INSTALL_CUDA}, or set CUTLASS_PATH to a checkout"
+    advice = f"{install_extra('cuda')}, or set CUTLASS_PATH to a checkout"
     return _package_file("cutlass_library", "source/include", advice)
 
 

@@ -1,0 +1,34 @@
+# Each target makes the virtual environment that it needs. `make test VENV=path` uses yours.
+PYTHON ?= python3
+VENV ?= .venv
+BIN = $(VENV)/bin
+# CUTLASS's headers always come from a wheel, and nvcc where the machine has none.
+EXTRAS = dev$(if $(shell command -v nvcc),,$(comma)cuda)
+comma = ,
+
+.PHONY: demo test lint
+
+demo: .venv-demo/installed
+	.venv-demo/bin/opgen build ops.yaml
+	.venv-demo/bin/python -m examples.demo
+
+# A tensor-core compile takes 4 GB, so a large machine still gets few workers.
+test: $(VENV)/installed
+	$(BIN)/pytest --numprocesses=auto --maxprocesses=4 --dist=worksteal $(TESTS)
+
+lint: $(VENV)/installed
+	$(BIN)/ruff check .
+	$(BIN)/black --check --quiet --diff .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+	$(BIN)/opgen build ops.yaml --check
+
+.venv-demo/installed: pyproject.toml
+	$(PYTHON) -m venv .venv-demo
+	.venv-demo/bin/python -m pip install --quiet --editable .
+	touch $@
+
+$(VENV)/installed: pyproject.toml
+	test -x $(BIN)/python || $(PYTHON) -m venv $(VENV)
+	$(BIN)/python -m pip install --quiet --editable '.[$(EXTRAS)]'
+	touch $@
