@@ -11,17 +11,37 @@
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/mman.h>
 #include <time.h>
 #include <unistd.h>
 
 namespace opgen::cpu {
+
+constexpr size_t scratch_bytes = 4 << 20;
+
 namespace pool {
 
 constexpr int max_threads = 1024;
 // Long enough to bridge the gap between two calls from Python.
 constexpr int64_t spin_nanoseconds = 100'000;
-// Libraries share a pool only if they agree on this. It changes with `Pool` or `Seat`.
-constexpr int layout_version = 1;
+// Libraries share a pool only if they agree on this. It changes with `Pool`, `Seat` or
+// `scratch_bytes`.
+constexpr int layout_version = 2;
+
+inline void* own_scratch() {
+  thread_local struct Memory {
+    void* address = nullptr;
+    ~Memory() { free(address); }
+  } memory;
+  // Huge pages are contiguous to the L2 cache too, so what should fit there does.
+  constexpr size_t huge_page = 2 << 20;
+  if (!memory.address && posix_memalign(&memory.address, huge_page, scratch_bytes) == 0) {
+#ifdef MADV_HUGEPAGE
+    madvise(memory.address, scratch_bytes, MADV_HUGEPAGE);
+#endif
+  }
+  return memory.address;
+}
 
 struct Pool;
 
@@ -41,6 +61,7 @@ struct Pool {
   bool busy = false;
   int started = 0;
   Seat* seats = nullptr;
+  void* (*scratch)() = own_scratch;
   // The current job. It stays put while any claimed task is unfinished.
   alignas(128) void (*run)(const void*, int64_t) = nullptr;
   const void* context = nullptr;
@@ -207,6 +228,10 @@ __attribute__((noinline)) inline void dispatch(int64_t tasks, void (*run)(const 
 
 // OPGEN_NUM_THREADS, else OMP_NUM_THREADS, else the cores that this process may use.
 inline int thread_count() { return pool::limit(*pool::current); }
+
+// This thread's `scratch_bytes` of working memory, which all kernels share, or null if the system
+// has none to give.
+inline void* scratch() { return pool::current->scratch(); }
 
 // Calls `body(task)` for each task in [0, tasks), in any order, and returns when all are
 // done. Any thread may call it, a task too. `body` must not throw.

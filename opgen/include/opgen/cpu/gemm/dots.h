@@ -1,0 +1,143 @@
+// The kernel for a few rows of `a` against a `b` that runs along K, such as a linear layer's
+// weight. Such a product waits for memory, so `b` is read once, where it lies, and never
+// transposed: vectors run along K, and their lanes are added up at the end.
+#pragma once
+
+#include <opgen/cpu/gemm/block.h>
+
+namespace opgen::cpu::matmul {
+
+// The most rows of `a`.
+constexpr int dot_rows = 8;
+// Rows of `a` and of `b` in a register tile.
+constexpr int dot_tile_rows = 4, dot_tile_columns = vector_registers == 32 ? 4 : 2;
+
+// One pass of one register tile.
+struct DotPass {
+  Lines a;
+  const char* b[dot_tile_columns];
+  int64_t bytes;
+  // How far on in `b` to prefetch.
+  int64_t ahead;
+  int a_exponent;
+};
+
+// Adds to `totals`, which has a row of `Engine::lanes` vectors for each row of `a`.
+template <class Engine, int Rows>
+void multiply_dots(const DotPass& pass, typename Engine::Sums* totals) {
+  using Words = typename Engine::Words;
+  constexpr int columns = dot_tile_columns;
+  typename Engine::Sums sums[Rows][columns] = {};
+  Watch<Engine> watch;
+  auto step = [&](int64_t done, auto get) __attribute__((always_inline)) {
+    Words b[columns];
+    OPGEN_UNROLL for (int i = 0; i < columns; ++i) {
+      b[i] = get(pass.b[i] + done) ^ Engine::flip;
+      prefetch(pass.b[i] + done, pass.ahead);
+      watch.see(b[i]);
+    }
+    OPGEN_UNROLL for (int row = 0; row < Rows; ++row) {
+      const Words a = get(pass.a[row] + done);
+      OPGEN_UNROLL for (int i = 0; i < columns; ++i) Engine::dot(sums[row][i], a, b[i]);
+    }
+  };
+  const int64_t rest = pass.bytes & (vector_bytes - 1), whole = pass.bytes - rest;
+  _Pragma("GCC unroll 1") for (int64_t done = 0; done < whole; done += vector_bytes) {
+    step(done, [](const char* from) { return read<Words>(from); });
+  }
+  if (rest) step(whole, [&](const char* from) { return read_first<Words>(from, rest); });
+
+  if constexpr (Engine::flushes) {
+    if (may_flush(pass.a_exponent, watch.exponent())) {
+      DotPass one = pass;
+      for (int row = 0; row < Rows; ++row, one.a.data += one.a.pitch) {
+        multiply_dots<typename Engine::Careful, 1>(one, totals + row * Engine::lanes);
+      }
+      return;
+    }
+  }
+  OPGEN_UNROLL for (int i = 0; i < Rows * columns; ++i) {
+    totals[i / columns * Engine::lanes + i % columns] += sums[i / columns][i % columns];
+  }
+}
+
+template <class Engine>
+class Dots {
+ public:
+  // Elements of K in one pass over `b`: as many as `a` can be decoded for.
+  static constexpr int64_t depth = 4 * max_depth * Engine::group;
+  // A `b` that must be decoded comes in pieces that stay in L1.
+  static constexpr int64_t piece = 2048 / sizeof(typename Engine::Element);
+
+  // Both factors run along K, which is not empty.
+  OPGEN_NOINLINE static void multiply(const Block& block) {
+    const int rows = int(block.rows);
+    for (int64_t k = 0; k < block.k; k += depth) {
+      const int64_t count = least(block.k - k, depth);
+      const Lines a = block.a.fetch<Element>({block.row, rows, k, count}, block.scratch->strip, 0);
+      Survey<Engine> survey;
+      survey.take(a, rows, count * sizeof(Element));
+      Sums* before = reinterpret_cast<Sums*>(block.scratch->sums);
+
+      for (int64_t patch = 0; patch < block.columns; patch += patch_columns) {
+        const int columns = int(least(block.columns - patch, patch_columns));
+        const int vectors = int(pieces(columns, lanes));
+        Sums finished[dot_rows * patch_columns / lanes];
+        for (int i = 0; i < vectors; ++i) {
+          Sums totals[dot_rows * lanes];
+          const Slab slab{block.column + patch + i * lanes, least(columns - i * lanes, lanes), k,
+                          count};
+          multiply_slab(block, a, survey, slab, totals);
+          for (int row = 0; row < rows; ++row, ++before) {
+            Sums sums = sum_each<lanes>(totals + row * lanes);
+            if constexpr (Engine::flip) sums += survey.starts[row];
+            if (k > 0) sums += *before;
+            (k + count < block.k ? *before : finished[row * vectors + i]) = sums;
+          }
+        }
+        if (k + count < block.k) continue;
+        block.store(block.context,
+                    {finished, vectors * lanes, block.row, rows, block.column + patch, columns});
+      }
+    }
+  }
+
+ private:
+  using Element = typename Engine::Element;
+  using Sums = typename Engine::Sums;
+  static constexpr int lanes = Engine::lanes;
+  static constexpr int patch_columns = patch_capacity / dot_rows;
+
+  // Gives each row of `a` and of the slab of `b` a vector, whose lanes add up to their product.
+  OPGEN_INLINE static void multiply_slab(const Block& block, Lines a, const Survey<Engine>& survey,
+                                         Slab slab, Sums* totals) {
+    static constexpr void (*kernels[dot_tile_rows])(const DotPass&, Sums*) = {
+        multiply_dots<Engine, 1>, multiply_dots<Engine, 2>, multiply_dots<Engine, 3>,
+        multiply_dots<Engine, 4>};
+    const Source& b = block.b;
+    const int64_t stride = b.direct() ? depth : piece, ahead = dot_tile_columns * b.pitch;
+    for (int row = 0; row < block.rows; ++row) {
+      OPGEN_UNROLL for (int i = 0; i < lanes; ++i) totals[row * lanes + i] = Sums{};
+    }
+    DotPass pass;
+    pass.ahead = b.direct() ? ahead : 0;
+    if constexpr (Engine::flushes) pass.a_exponent = survey.exponent;
+    for (int column = 0; column < slab.rows; column += dot_tile_columns) {
+      const int64_t columns = least(slab.rows - column, dot_tile_columns);
+      for (int64_t done = 0; done < slab.depth; done += stride) {
+        const Region region{slab.row + column, columns, slab.k + done,
+                            least(slab.depth - done, stride)};
+        const Lines lines = b.fetch<Element>(region, block.scratch->staging, ahead);
+        // Columns past the last repeat it. Their sums are never stored.
+        for (int i = 0; i < dot_tile_columns; ++i) pass.b[i] = lines[least(i, columns - 1)];
+        pass.bytes = region.count * sizeof(Element);
+        for (int row = 0; row < block.rows; row += dot_tile_rows) {
+          pass.a = {a[row] + done * sizeof(Element), a.pitch};
+          kernels[least(block.rows - row, dot_tile_rows) - 1](pass, totals + row * lanes + column);
+        }
+      }
+    }
+  }
+};
+
+}  // namespace opgen::cpu::matmul

@@ -1,0 +1,122 @@
+// How a product is run: on which kernel, which way round, and in what blocks.
+#pragma once
+
+#include <opgen/cpu/gemm/dots.h>
+#include <opgen/cpu/gemm/tiles.h>
+
+namespace opgen::cpu::matmul {
+
+inline int64_t level2_bytes() {
+#ifdef _SC_LEVEL2_CACHE_SIZE
+  static const int64_t reported = sysconf(_SC_LEVEL2_CACHE_SIZE);
+  if (reported > 0) return reported;
+#endif
+  return 1 << 20;
+}
+
+// An axis, cut into `count` runs of whole units whose lengths differ by a unit at most.
+struct Cut {
+  int64_t size, unit, count;
+
+  int64_t units() const { return pieces(size, unit); }
+  int64_t start(int64_t run) const {
+    return least(size, (units() / count * run + least(run, units() % count)) * unit);
+  }
+};
+
+// One side of the product: a factor, its rows, and whether the output is dense along them.
+struct Side {
+  const Source& source;
+  int64_t size;
+  bool dense_output;
+};
+
+template <class Engine, class Tile>
+struct Plan {
+  using Kernel = Tiles<Engine, Tile::rows>;
+
+  // Whether the kernels compute the transpose, with `b` in the place of `a`.
+  bool swapped;
+  bool dots;
+  // Elements of K in a pass.
+  int64_t depth;
+  Cut rows, columns;
+  // A task takes this many blocks, of one batch or several.
+  int64_t task_blocks;
+
+  Plan(Side a, Side b, int64_t k, int64_t batches) {
+    const int64_t words = pieces(k, Engine::group);
+    const bool dots_swapped = suits_dots(b, a, words);
+    dots = dots_swapped || suits_dots(a, b, words);
+    swapped = dots ? dots_swapped && (b.size < a.size || !suits_dots(a, b, words))
+                   : cycles(b, a, words) < cycles(a, b, words);
+    const Side &left = swapped ? b : a, &right = swapped ? a : b;
+    rows = {left.size, dots ? dot_rows : Tile::rows, 1};
+    columns = {right.size, dots ? Engine::lanes : Kernel::tile_columns, 1};
+    fit_caches(right.source, words);
+    share_out(words, batches);
+  }
+
+ private:
+  // Less work than this is done sooner than another thread hears of it.
+  static constexpr double task_cycles = 3000;
+
+  static bool suits_dots(Side a, Side b, int64_t words) {
+    // Adding up the lanes costs each sum about as much as a few vectors of K do.
+    return a.size <= dot_rows && b.source.along_k && (a.source.along_k || a.source.turns) &&
+           words >= a.size * Engine::lanes / 2 && words > 0;
+  }
+
+  // A rough time for the tile kernel with `a` broadcast, good enough to choose between the sides.
+  static double cycles(Side a, Side b, int64_t words) {
+    const double vectors = pieces(b.size, Engine::lanes);
+    const double products = a.size * vectors * (vectors == 1 ? 0.7 : 0.5);
+    const double packing = vectors * (b.source.along_k ? 6 : 2) +
+                           (a.source.along_k ? 0 : a.size * 4.0 / Engine::lanes);
+    const double storing = b.dense_output ? a.size * vectors : 1.5 * a.size * b.size;
+    return (products + packing) * words + storing;
+  }
+
+  void fit_caches(const Source& b, int64_t words) {
+    int64_t pass_words = Tile::depth, width = max_columns;
+    if (rows.size <= strip_rows && !b.along_k) {
+      // Memory keeps up with only so many long lines of `b` at once.
+      const int64_t line_bytes = columns.size * Engine::word_bytes;
+      pass_words = least(most(32 / Engine::group, (64 << 10) / line_bytes), pass_words);
+    }
+    const int64_t passes = most(pieces(words, pass_words), 1);
+    pass_words = padded(most(pieces(words, passes), 1), passes > 1 ? 8 : 1);
+    depth = pass_words * Engine::group;
+    if (rows.size > strip_rows) {
+      const int64_t room = least(level2_bytes() * Tile::cache_percent / 100, Scratch::panel_bytes);
+      width = least(room / (pass_words * Engine::word_bytes), width);
+    }
+    columns.count = pieces(columns.units(), most(width / columns.unit, 1));
+    if (passes > 1 && !dots) {
+      width = pieces(columns.units(), columns.count) * columns.unit;
+      rows.count = pieces(rows.units(), Scratch::sum_bytes / Engine::word_bytes / width / rows.unit);
+    }
+  }
+
+  // Cuts further, until the threads that the work is worth can have equal shares.
+  void share_out(int64_t words, int64_t batches) {
+    const double vectors = pieces(columns.size, Engine::lanes);
+    const double work = batches * (vectors * (words + 8) * (rows.size + 4) / 2 + 100);
+    const int64_t threads = work < 2 * task_cycles ? 1 : least(thread_count(), work / task_cycles);
+    auto blocks = [&] { return batches * rows.count * columns.count; };
+    while (blocks() % threads != 0 && blocks() < 8 * threads) {
+      // A cut between rows packs `b` once more, and one between columns reads `a` once more.
+      const bool by_rows = rows.size * columns.count > 2 * columns.size * rows.count;
+      if (rows.count < rows.units() && (by_rows || columns.count == columns.units())) {
+        ++rows.count;
+      } else if (columns.count < columns.units()) {
+        ++columns.count;
+      } else {
+        break;
+      }
+    }
+    task_blocks = threads == 1 ? blocks() : pieces(blocks(), 16 * threads);
+  }
+};
+
+}  // namespace opgen::cpu::matmul

@@ -1,0 +1,161 @@
+// The widest vectors of the target, through the compiler's portable extensions.
+//
+// The few instructions that those cannot spell are inline assembly throughout the core:
+// <immintrin.h> alone would take longer to compile than the kernels do.
+#pragma once
+
+#include <opgen/base.h>
+#include <string.h>
+
+#include <utility>
+
+#define OPGEN_UNROLL _Pragma("GCC unroll 32")
+#define OPGEN_NOINLINE __attribute__((noinline))
+
+namespace opgen::cpu::matmul {
+
+#if defined(__AVX512BW__)
+constexpr int vector_bytes = 64, vector_registers = 32;
+#elif defined(__AVX2__)
+constexpr int vector_bytes = 32, vector_registers = 16;
+#elif defined(__aarch64__)
+constexpr int vector_bytes = 16, vector_registers = 32;
+#else
+constexpr int vector_bytes = 16, vector_registers = 16;
+#endif
+constexpr int cache_line = 64;
+
+template <class T>
+struct VectorOf {
+  typedef T Type __attribute__((vector_size(vector_bytes)));
+};
+template <class T>
+using Vector = typename VectorOf<T>::Type;
+
+template <int Bytes>
+using unsigned_t = std::conditional_t<
+    Bytes == 1, uint8_t,
+    std::conditional_t<Bytes == 2, uint16_t, std::conditional_t<Bytes == 4, uint32_t, uint64_t>>>;
+
+constexpr int64_t least(int64_t a, int64_t b) { return a < b ? a : b; }
+constexpr int64_t most(int64_t a, int64_t b) { return a > b ? a : b; }
+constexpr int64_t pieces(int64_t size, int64_t piece) { return (size + piece - 1) / piece; }
+constexpr int64_t padded(int64_t size, int64_t piece) { return pieces(size, piece) * piece; }
+
+template <class V>
+OPGEN_INLINE V read(const void* from) {
+  V value;
+  memcpy(&value, from, sizeof value);
+  return value;
+}
+
+template <class V>
+OPGEN_INLINE void write(void* to, V value) {
+  memcpy(to, &value, sizeof value);
+}
+
+// A vector of which only the first `bytes`, 1 to a whole vector, are read. The rest are 0.
+template <class V>
+OPGEN_INLINE V read_first(const void* from, int64_t bytes) {
+  V value{};
+#if defined(__AVX512BW__)
+  asm("vmovdqu8 (%1), %0%{%2%}%{z%}"
+      : "=v"(value)
+      : "r"(from), "Yk"(~uint64_t(0) >> (64 - bytes)), "m"(*static_cast<const V*>(from)));
+#else
+  if (bytes == vector_bytes) return read<V>(from);
+  memcpy(&value, from, bytes);
+#endif
+  return value;
+}
+
+// For the short copies at a tile's edge, where a call of `memcpy` would cost the most.
+OPGEN_INLINE void copy_short(void* to, const void* from, int64_t bytes) {
+#if defined(__AVX512BW__)
+  using Bytes = Vector<uint8_t>;
+  for (int64_t done = 0; done < bytes; done += vector_bytes) {
+    const int64_t count = least(bytes - done, vector_bytes);
+    const Bytes value = read_first<Bytes>(static_cast<const char*>(from) + done, count);
+    asm volatile("vmovdqu8 %1, (%0)%{%2%}"
+                 :
+                 : "r"(static_cast<char*>(to) + done), "v"(value),
+                   "Yk"(~uint64_t(0) >> (64 - count))
+                 : "memory");
+  }
+#else
+  memcpy(to, from, bytes);
+#endif
+}
+
+// Asks for the line at `offset` bytes from `base`, which may lie outside any array.
+OPGEN_INLINE void prefetch(const void* base, int64_t offset) {
+  __builtin_prefetch(reinterpret_cast<const void*>(uintptr_t(base) + offset), 0, 2);
+}
+
+// Lane `i` of the result is lane `Pick::lane(i, lanes)` of `a` followed by `b`, in lanes of `T`.
+template <class T, class Pick, class V, size_t... I>
+OPGEN_INLINE V shuffle(V a, V b, std::index_sequence<I...>) {
+  using Lanes = Vector<T>;
+#ifdef __clang__
+  return V(__builtin_shufflevector(Lanes(a), Lanes(b), Pick::lane(I, sizeof...(I))...));
+#else
+  return V(__builtin_shuffle(Lanes(a), Lanes(b), Lanes{Pick::lane(I, sizeof...(I))...}));
+#endif
+}
+
+template <int LaneBytes, class Pick, class V>
+OPGEN_INLINE V shuffle(V a, V b) {
+  return shuffle<unsigned_t<LaneBytes>, Pick>(
+      a, b, std::make_index_sequence<vector_bytes / LaneBytes>{});
+}
+
+// The lanes of one half of two vectors, in turn.
+template <int Half>
+struct Zip {
+  static constexpr int lane(int i, int lanes) { return i % 2 * lanes + Half * lanes / 2 + i / 2; }
+};
+
+// The even runs of `Run` lanes from two vectors, in turn, or their odd runs.
+template <int Run, int Odd>
+struct Runs {
+  static constexpr int lane(int i, int lanes) { return (i & Run ? lanes + i - Run : i) + Odd * Run; }
+};
+
+// Transposes a square of vectors.
+template <int Lanes, int Run = 1, class V>
+OPGEN_INLINE void transpose(V (&rows)[Lanes]) {
+  if constexpr (Run < Lanes) {
+    OPGEN_UNROLL for (int i = 0; i < Lanes; ++i) {
+      if (i & Run) continue;
+      const V upper = rows[i], lower = rows[i + Run];
+      rows[i] = shuffle<vector_bytes / Lanes, Runs<Run, 0>>(upper, lower);
+      rows[i + Run] = shuffle<vector_bytes / Lanes, Runs<Run, 1>>(upper, lower);
+    }
+    transpose<Lanes, 2 * Run>(rows);
+  }
+}
+
+// Lane `i` of the result is the sum of the lanes of `rows[i]`.
+template <int Lanes, int Count = Lanes, class V>
+OPGEN_INLINE V sum_each(const V* rows) {
+  if constexpr (Count == 1) {
+    return rows[0];
+  } else {
+    const V upper = sum_each<Lanes, Count / 2>(rows);
+    const V lower = sum_each<Lanes, Count / 2>(rows + Count / 2);
+    return shuffle<vector_bytes / Lanes, Runs<Count / 2, 0>>(upper, lower) +
+           shuffle<vector_bytes / Lanes, Runs<Count / 2, 1>>(upper, lower);
+  }
+}
+
+template <int Lanes, int Run = Lanes / 2, class V>
+OPGEN_INLINE auto sum_lanes(V vector) {
+  if constexpr (Run == 0) {
+    return vector[0];
+  } else {
+    const V moved = shuffle<vector_bytes / Lanes, Runs<Run, 1>>(vector, vector);
+    return sum_lanes<Lanes, Run / 2>(vector + moved);
+  }
+}
+
+}  // namespace opgen::cpu::matmul

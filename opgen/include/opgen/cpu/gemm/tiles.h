@@ -1,0 +1,201 @@
+// The general kernel: a register tile of sums, fed with words of `a` that are broadcast and
+// with vectors from panels of `b`.
+#pragma once
+
+#include <opgen/cpu/gemm/block.h>
+
+namespace opgen::cpu::matmul {
+
+// One pass of one register tile. Strides are in bytes.
+struct Pass {
+  const char* a;
+  int64_t a_pitch, a_step;
+  const char* b;
+  int64_t b_step;
+  int64_t words;
+  const void* starts;
+  // The tile's earlier sums, if any, and where its new ones go. Both are dense.
+  const char* before;
+  char* after;
+  // The lines of `a` that the next tile will want.
+  Lines next;
+};
+
+template <class Engine, int Rows, int Vectors>
+void multiply_tile(const Pass& pass) {
+  using Words = typename Engine::Words;
+  using Sums = typename Engine::Sums;
+  Sums sums[Rows][Vectors];
+  OPGEN_UNROLL for (int row = 0; row < Rows; ++row) {
+    Sums start{};
+    if constexpr (Engine::flip) start += static_cast<const int32_t*>(pass.starts)[row];
+    OPGEN_UNROLL for (int i = 0; i < Vectors; ++i) sums[row][i] = start;
+  }
+  const char *a = pass.a, *b = pass.b, *next = pass.next.data;
+  const int64_t a_pitch = pass.a_pitch, a_step = pass.a_step, b_step = pass.b_step;
+  constexpr int line_words = cache_line / Engine::word_bytes;
+  for (int64_t left = pass.words; left > 0; left -= line_words, next += cache_line) {
+    OPGEN_UNROLL for (int row = 0; row < Rows; ++row) prefetch(next, row * pass.next.pitch);
+    _Pragma("GCC unroll 1") for (int word = least(left, line_words); word > 0; --word) {
+      Words columns[Vectors];
+      OPGEN_UNROLL for (int i = 0; i < Vectors; ++i) columns[i] = read<Words>(b + i * vector_bytes);
+      OPGEN_UNROLL for (int row = 0; row < Rows; ++row) {
+        const Words element = Words{} + read<typename Engine::Word>(a + row * a_pitch);
+        OPGEN_UNROLL for (int i = 0; i < Vectors; ++i) {
+          Engine::dot(sums[row][i], element, columns[i]);
+        }
+      }
+      a += a_step;
+      b += b_step;
+    }
+  }
+  const Sums* before = reinterpret_cast<const Sums*>(pass.before);
+  Sums* after = reinterpret_cast<Sums*>(pass.after);
+  if (before) {
+    OPGEN_UNROLL for (int i = 0; i < Rows * Vectors; ++i) {
+      sums[i / Vectors][i % Vectors] += before[i];
+    }
+  }
+  OPGEN_UNROLL for (int i = 0; i < Rows * Vectors; ++i) after[i] = sums[i / Vectors][i % Vectors];
+}
+
+// Runs the kernel of `rows` by `vectors`, at most `Rows` by `Vectors`.
+template <class Engine, int Vectors, size_t... I>
+OPGEN_INLINE void multiply_any_tile(const Pass& pass, int rows, int vectors,
+                                    std::index_sequence<I...>) {
+  static constexpr void (*kernels[])(const Pass&) = {
+      multiply_tile<Engine, I / Vectors + 1, I % Vectors + 1>...};
+  kernels[(rows - 1) * Vectors + vectors - 1](pass);
+}
+
+template <class Engine, int Rows>
+class Tiles {
+ public:
+  // A tile's sums, one row of `b` and one broadcast word all stay in registers.
+  static constexpr int tile_vectors = (vector_registers - 1) / (Rows + 1);
+  static constexpr int tile_columns = tile_vectors * Engine::lanes;
+  static_assert(tile_vectors > 0 && strip_rows % Rows == 0 && Rows % 2 == 0);
+
+  // Takes K in passes of `depth` elements.
+  OPGEN_NOINLINE static void multiply(const Block& block, int64_t depth) {
+    Tiles tiles(block);
+    int64_t k = 0;
+    do {
+      tiles.add_products(k, least(block.k - k, depth));
+    } while ((k += depth) < block.k);
+  }
+
+ private:
+  using Element = typename Engine::Element;
+  using Words = typename Engine::Words;
+
+  const Block& block_;
+  Scratch& scratch_;
+  Pass pass_;
+  Survey<Engine> survey_;
+  int b_exponent_;
+
+  explicit Tiles(const Block& block) : block_(block), scratch_(*block.scratch) {}
+
+  OPGEN_INLINE void add_products(int64_t k, int64_t depth) {
+    const bool first = k == 0, last = k + depth == block_.k;
+    // With one strip of `a`, each panel is used once: it is packed when due, and stays in L1.
+    const bool streams = block_.rows <= strip_rows;
+    const int64_t height = streams || !block_.a.along_k ? strip_rows : Rows;
+    const int64_t row_end = block_.row + block_.rows, column_end = block_.column + block_.columns;
+    alignas(cache_line) char finished[patch_capacity * Engine::word_bytes];
+    char* sums = scratch_.sums;
+    pass_.words = pieces(depth, Engine::group);
+    if (!streams) pack_b({block_.column, block_.columns, k, depth}, staged_lines * block_.b.pitch);
+
+    for (int64_t strip = block_.row; strip < row_end; strip += height) {
+      const int strip_size = int(least(row_end - strip, height));
+      const char* a = prepare_a({strip, strip_size, k, depth});
+      pass_.b = scratch_.panels;
+      for (int64_t column = block_.column; column < column_end; column += tile_columns) {
+        const int columns = int(least(column_end - column, tile_columns));
+        const int vectors = int(pieces(columns, Engine::lanes));
+        if (streams) stream_b({column, columns, k, depth});
+        for (int row = 0; row < strip_size; row += Rows) {
+          const int rows = int(least(strip_size - row, Rows));
+          pass_.a = a + row * pass_.a_pitch;
+          pass_.starts = survey_.starts + row;
+          pass_.before = first ? nullptr : sums;
+          pass_.after = last ? finished : sums;
+          multiply_pass(rows, vectors);
+          sums += rows * vectors * vector_bytes;
+          if (!last) continue;
+          block_.store(block_.context,
+                       {finished, vectors * Engine::lanes, strip + row, rows, column, columns});
+        }
+        pass_.b += pass_.words * pass_.b_step;
+      }
+    }
+  }
+
+  OPGEN_INLINE const char* prepare_a(Slab slab) {
+    const Source& a = block_.a;
+    pass_.next = {scratch_.strip, 0};
+    if (!a.along_k) {
+      Words* panel = reinterpret_cast<Words*>(scratch_.strip);
+      survey_.exponent = pack_across<Engine>(a, slab, {panel, strip_rows / Engine::lanes, 0},
+                                             scratch_.staging, 2 * staged_lines * a.pitch);
+      survey_.take(panel, slab.rows, pass_.words);
+      pass_.a_pitch = Engine::word_bytes;
+      pass_.a_step = strip_rows * Engine::word_bytes;
+      return scratch_.strip;
+    }
+    // A last word that is not whole needs zeros after it.
+    const Lines lines = a.fetch<Element>({slab.row, slab.rows, slab.k, slab.depth}, scratch_.strip,
+                                         0, slab.depth % Engine::group == 0);
+    survey_.take(lines, slab.rows, slab.depth * sizeof(Element));
+    if (slab.row + slab.rows < block_.row + block_.rows) {
+      pass_.next = {a.at(slab.row + slab.rows, slab.k), a.pitch};
+    }
+    pass_.a_pitch = lines.pitch;
+    pass_.a_step = Engine::word_bytes;
+    return lines.data;
+  }
+
+  OPGEN_INLINE void pack_b(Slab slab, int64_t ahead) {
+    const Panels<Engine> panels{reinterpret_cast<Words*>(scratch_.panels), tile_vectors,
+                                Engine::flip};
+    b_exponent_ = block_.b.along_k
+                      ? pack_along(block_.b, slab, panels, scratch_.staging)
+                      : pack_across(block_.b, slab, panels, scratch_.staging, ahead);
+    pass_.b = scratch_.panels;
+    pass_.b_step = tile_vectors * vector_bytes;
+  }
+
+  OPGEN_INLINE void stream_b(Slab slab) {
+    const Source& b = block_.b;
+    const bool is_panel = Engine::group == 1 && b.direct() && !b.along_k;
+    if (is_panel && block_.rows <= Rows && slab.rows % Engine::lanes == 0) {
+      pass_.b = b.at(slab.k, slab.row);
+      pass_.b_step = b.pitch;
+    } else {
+      pack_b(slab, 8 * cache_line);
+    }
+  }
+
+  OPGEN_INLINE void multiply_pass(int rows, int vectors) {
+    if constexpr (Engine::flushes) {
+      if (may_flush(survey_.exponent, b_exponent_)) return multiply_carefully(rows, vectors);
+    }
+    multiply_any_tile<Engine, tile_vectors>(pass_, rows, vectors,
+                                            std::make_index_sequence<Rows * tile_vectors>{});
+  }
+
+  // A row at a time: this is rare, and each further kernel adds to the first call's wait.
+  __attribute__((cold)) void multiply_carefully(int rows, int vectors) const {
+    for (Pass pass = pass_; rows > 0; --rows) {
+      multiply_any_tile<typename Engine::Careful, tile_vectors>(
+          pass, 1, vectors, std::make_index_sequence<tile_vectors>{});
+      pass.a += pass.a_pitch;
+      pass.after += vectors * vector_bytes;
+      if (pass.before) pass.before += vectors * vector_bytes;
+    }
+  }
+};
+
+}  // namespace opgen::cpu::matmul
