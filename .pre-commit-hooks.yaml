@@ -5,16 +5,21 @@
   args: [ops.yaml]
   language: python
   pass_filenames: false
-  # A spec may read a file of any name, and pre-commit hides deletions from a pattern.
-  # With nothing to do, a build only compares digests.
-  always_run: true
+  # Specs, tuning results, templates, kernel sources and the package itself.
+  files: |
+    (?x)
+      \.(ya?ml|json|j2|jinja2?|c|cc|cpp|cxx|cu|cuh|h|hh|hpp|hxx|inc|inl|ipp|tpp|def)$
+      | (^|/)(templates|generated)/
 
+# A spec is checked whole, with the files that it includes, whichever of them is staged.
 - id: opgen-check
   name: opgen check
-  description: Diagnose the staged specs.
+  description: Diagnose the spec.
   entry: opgen check
+  args: [ops.yaml]
   language: python
-  files: (^|/)ops\.ya?ml$
+  pass_filenames: false
+  files: \.(ya?ml|json)$
 
 - id: opgen-fmt
   name: opgen fmt

@@ -83,9 +83,9 @@ def _diff(outcome: Outcome) -> Iterator[str]:
             [line.decode(errors="replace") for line in (data or b"").splitlines(True)]
             for data in versions
         )
-        labels = ["/dev/null" if data is None else path for data in versions]
+        before, after = ("/dev/null" if data is None else path for data in versions)
         yield f"diff {path}\n"
-        for line in unified_diff(old, new, *labels):
+        for line in unified_diff(old, new, before, after):
             yield (
                 line if line[-1] == "\n" else f"{line}\n\\ No newline at end of file\n"
             )
