@@ -1,0 +1,59 @@
+// The CPU core of an elementwise `compute` line.
+#pragma once
+
+#include <opgen/cpu/fused_ports.h>
+#include <opgen/formula.h>
+
+namespace opgen::cpu {
+namespace fused {
+
+// A transposed operand is read in pieces as long as a tile is high, and the rest as it is wide.
+constexpr int64_t crossed_columns = 2 * pack_size;
+
+template <class Formula, class... Outputs, size_t... O, class... Inputs>
+void cast(const Formula& formula, const Values<Outputs...>& outputs, std::index_sequence<O...>,
+          const Tensor<const Inputs>&... inputs) {
+  constexpr int written = sizeof...(Outputs), tensors = written + sizeof...(Inputs);
+  constexpr int index = tensors;
+  constexpr bool stochastic = (Outputs::is_stochastic || ...);
+  constexpr int bytes = (staged_bytes<Outputs> + ...) + (staged_bytes<Inputs> + ... + 0);
+  constexpr int64_t capacity = capacity_for(bytes, 64 << 10);
+
+  const Layout* layouts[] = {&get<O>(outputs).tensor..., &inputs...};
+  if (layouts[0]->numel() == 0) return;
+  Plane<tensors + 1> plane(layouts[0]->sizes());
+  for (int i = 0; i < tensors; ++i) plane.set(i, *layouts[i]);
+  if (stochastic) plane.set_index(index);
+  plane.arrange(tensors);
+  for (int i = 0; i < written; ++i) prefer_huge_pages(*layouts[i]);
+
+  const int64_t tallest = plane.crossed ? lesser(plane.rows(), capacity / crossed_columns) : 1;
+  const int64_t tile_columns =
+      lesser(plane.columns(), greater<int64_t>(capacity / tallest / pack_size, 1) * pack_size);
+  deal_tiles(plane, capacity / tile_columns, tile_columns, [&](Tiles tiles) {
+    Scratch<capacity, bytes> scratch;
+    Port ports[] = {Port(get<O>(outputs), scratch)..., Port(inputs, scratch)...};
+    Rows rows[tensors];
+    for (Tile tile; tiles.next(tile);) {
+      const Place indices = stochastic ? plane.locate(index, tile) : Place{};
+      for (int i = 0; i < tensors; ++i) {
+        const Place place = plane.locate(i, tile);
+        rows[i] = i < written ? ports[i].write(place, indices, tile.rows, tile.columns)
+                              : ports[i].read(place, tile.rows, tile.columns);
+      }
+      apply<Values<Outputs...>, Values<Inputs...>>(formula, rows, tile.rows, tile.columns);
+      for (int i = 0; i < written; ++i) ports[i].finish(tile.rows, tile.columns);
+    }
+  });
+}
+
+}  // namespace fused
+
+// Broadcasts the inputs to the outputs' one shape, and stores `formula` of each element.
+template <class Formula, class... Outputs, class... Inputs>
+void fused_cast(const Formula& formula, const Values<Outputs...>& outputs,
+                const Tensor<const Inputs>&... inputs) {
+  fused::cast(formula, outputs, std::index_sequence_for<Outputs...>{}, inputs...);
+}
+
+}  // namespace opgen::cpu

@@ -1,0 +1,117 @@
+// The one loop that knows a formula: read a pack of each input, compute, convert and store.
+// All that feeds it is free of the formula's types, so a new formula compiles little.
+#pragma once
+
+#include <opgen/cpu/runs.h>
+#include <opgen/values.h>
+
+namespace opgen::cpu::fused {
+
+// One operand's part of a tile: rows of consecutive elements.
+struct Rows {
+  char* data = nullptr;
+  // Bytes from one row to the next.
+  int64_t pitch = 0;
+  // Bytes from one pack to the next. It is 0 where one pack stands for the whole row.
+  int64_t step = 0;
+  // For a stochastic output: the tile's random bits, with no gap between rows.
+  const uint32_t* random = nullptr;
+};
+
+// Applies a function to `packs` packs of operands, the outputs first.
+using PackLoop = void(const void* function, const Rows* operands, int64_t packs);
+
+template <class Function, class Outputs, class Inputs,
+          class = std::make_index_sequence<Outputs::size>,
+          class = std::make_index_sequence<Inputs::size>>
+struct Packs;
+
+// `Outputs` are `Output` types, and `Inputs` are element types.
+template <class Function, class... Outputs, class... Inputs, size_t... O, size_t... I>
+struct Packs<Function, Values<Outputs...>, Values<Inputs...>, std::index_sequence<O...>,
+             std::index_sequence<I...>> {
+  static constexpr int outputs = sizeof...(O), operands = outputs + sizeof...(I);
+  using Results = std::invoke_result_t<const Function&, value_t<Inputs>...>;
+
+  template <class V>
+  struct alignas(64) Pack {
+    Pack() {}
+    // Compilers vectorise bytes more reliably than `bool`.
+    std::conditional_t<std::is_same_v<V, bool>, uint8_t, V> values[pack_size];
+  };
+
+  template <class... Readers>
+  static OPGEN_INLINE void compute(const Function& function, const Rows* rows,
+                                   const Readers&... readers) {
+    struct : detail::Slot<O, Pack<item_t<O, Results>>>... {
+    } results;
+    for (int i = 0; i < pack_size; ++i) {
+      const Results result = function(readers[i]...);
+      ((get<O>(results).values[i] = get<O>(result)), ...);
+    }
+    (convert_pack<typename Outputs::Type, Outputs::rounding, Outputs::overflow>(
+         get<O>(results).values, reinterpret_cast<typename Outputs::Type*>(rows[O].data),
+         rows[O].random),
+     ...);
+  }
+
+  OPGEN_VECTORISED static void loop(const void* context, const Rows* first, int64_t packs) {
+    const Function function = *static_cast<const Function*>(context);
+    Rows rows[] = {first[O]..., first[outputs + I]...};
+    for (; packs > 0; --packs) {
+      compute(function, rows, PackReader<Inputs>(rows[outputs + I].data)...);
+      ((rows[O].data += rows[O].step), ...);
+      ((rows[O].random += Outputs::is_stochastic ? pack_size : 0), ...);
+      ((rows[outputs + I].data += rows[outputs + I].step), ...);
+    }
+  }
+};
+
+// Runs a loop over a tile. A row's last, short pack goes through zero-padded copies.
+template <int N>
+__attribute__((noinline)) void sweep(PackLoop* loop, const void* function, int outputs,
+                                     const Rows* operands, int64_t rows, int64_t columns) {
+  bool dense = true;
+  for (int i = 0; i < N; ++i) dense &= operands[i].pitch * pack_size == operands[i].step * columns;
+  if (dense) {
+    columns *= rows;
+    rows = 1;
+  }
+  const int64_t packs = columns / pack_size, rest = columns % pack_size;
+  alignas(64) char padded[N][pack_size * sizeof(double)];
+  if (rest > 0) __builtin_memset(padded, 0, sizeof padded);
+  for (int64_t row = 0; row < rows; ++row) {
+    Rows whole[N], last[N];
+    for (int i = 0; i < N; ++i) {
+      whole[i] = operands[i];
+      whole[i].data += row * whole[i].pitch;
+      if (whole[i].random) whole[i].random += row * columns;
+    }
+    if (packs > 0) loop(function, whole, packs);
+    if (rest == 0) continue;
+    for (int i = 0; i < N; ++i) {
+      last[i] = whole[i];
+      if (last[i].random) last[i].random += packs * pack_size;
+      if (last[i].step == 0) continue;
+      last[i].data = padded[i];
+      whole[i].data += packs * whole[i].step;
+      if (i >= outputs) __builtin_memcpy(padded[i], whole[i].data, rest * last[i].step / pack_size);
+    }
+    loop(function, last, 1);
+    for (int i = 0; i < outputs; ++i) {
+      __builtin_memcpy(whole[i].data, padded[i], rest * last[i].step / pack_size);
+    }
+  }
+}
+
+// Applies `function` to a tile of each operand, the outputs first.
+template <class Outputs, class Inputs, class Function>
+OPGEN_INLINE void apply(const Function& function, const Rows* operands, int64_t rows,
+                        int64_t columns) {
+  using Loop = Packs<Function, Outputs, Inputs>;
+  if constexpr (Loop::outputs > 0) {
+    sweep<Loop::operands>(Loop::loop, &function, Loop::outputs, operands, rows, columns);
+  }
+}
+
+}  // namespace opgen::cpu::fused
