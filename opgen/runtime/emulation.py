@@ -86,7 +86,7 @@ def _declared_names(declaration: str) -> list[str]:
 
 
 def _launches(source: str, code: str) -> Iterator[_Edit]:
-    """A generic lambda stands for the kernel, which may leave its types to deduction."""
+    """A generic lambda stands for the kernel, whose types may need deducing."""
     for found in _CHEVRONS.finditer(code):
         if code[: found.start()].rstrip().endswith("operator"):
             continue

@@ -1,4 +1,4 @@
-"""`cuda::launch` and `cuda::DeviceGuard`, built by nvcc and run against the recorder."""
+"""Launches and the device guard, built by nvcc and run against the recorder."""
 
 import ctypes
 import struct
