@@ -3,6 +3,8 @@
 from collections.abc import Iterable
 from typing import Literal, NamedTuple
 
+_LONGEST_WORD = 128
+
 
 class Span(NamedTuple):
     """A position in a file. Lines and columns count characters, from 1."""
@@ -26,6 +28,11 @@ class Diagnostic(NamedTuple):
     notes: tuple[tuple[Span, str], ...] = ()
     severity: Literal["error", "warning"] = "error"
 
+    def __str__(self) -> str:
+        hint = f"; {self.hint}" if self.hint else ""
+        notes = "".join(f"\n{span}: note: {text}" for span, text in self.notes)
+        return f"{self.span}: {self.severity}: {self.message}{hint}{notes}"
+
 
 class SpecError(Exception):
     """A spec or a space is faulty. Carries every diagnostic of the run."""
@@ -35,14 +42,16 @@ class SpecError(Exception):
         self.diagnostics = diagnostics
 
     def __str__(self) -> str:
-        return "\n".join(
-            f"{each.span}: {each.severity}: {each.message}" for each in self.diagnostics
-        )
+        return "\n".join(map(str, self.diagnostics))
 
 
 def suggest(word: str, choices: Iterable[str]) -> str | None:
     """A hint that names the valid spelling nearest to `word`, if one is near."""
     from difflib import get_close_matches
 
-    nearest = get_close_matches(word, sorted(choices), n=1)
-    return f"did you mean {nearest[0]!r}?" if nearest else None
+    if len(word) > _LONGEST_WORD:
+        return None
+    # A slip of case is no distance at all.
+    spellings = {each.lower(): each for each in sorted(choices)}
+    nearest = get_close_matches(word.lower(), spellings, n=1)
+    return f"did you mean {spellings[nearest[0]]!r}?" if nearest else None

@@ -67,23 +67,27 @@ class Table:
 class Fields:
     """A mapping, checked against its table. A key with no value counts as absent."""
 
-    __slots__ = ("run", "tree", "values")
+    __slots__ = ("run", "tree", "unknown", "values")
 
     def __init__(self, tree: Tree, table: Table) -> None:
         self.tree = tree = mapping(tree, table.title)
         self.run = tree.source.run
-        self.values = {
-            name: value for name, value in tree.values.items() if not value.is_null
-        }
-        missing = [name for name in table.required if name not in self.values]
-        if not tree.keys.keys() <= table.keys.keys():
-            for name, key in tree.keys.items():
-                if name not in table.keys:
-                    hint = suggest(name, table.keys) or _all_keys(table)
-                    key.report(f"unknown key {name!r} in {table.title}", hint)
-                    missing = [each for each in missing if not suggest(name, [each])]
-        for name in missing:
-            tree.report(f"{table.title} needs the key {name!r}")
+        self.values: dict[str, Tree] = {}
+        self.unknown: list[str] = []
+        for name, value in tree.values.items():
+            if name not in table.keys:
+                self.unknown.append(name)
+                hint = suggest(name, table.keys) or _all_keys(table)
+                tree.keys[name].report(f"unknown key {name!r} in {table.title}", hint)
+            elif not value.is_null:
+                self.values[name] = value
+        for name in table.required:
+            self.require(name, table.title)
+
+    def require(self, name: str, owner: str) -> None:
+        """Reports that a key is missing, unless a misspelling of it was reported."""
+        if name not in self and not suggest(name, self.unknown):
+            self.tree.report(f"{owner} needs the key {name!r}")
 
     def __contains__(self, name: str) -> bool:
         return name in self.values

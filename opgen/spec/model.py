@@ -46,6 +46,10 @@ class Type:
     # The C++ type of one number: `float` in `args`, but `double` in a schema.
     cpp: str | None = None
     record: Record | None = None
+    # The 2 of a schema's `int[2]`, which also takes one number for all its items.
+    length: int | None = None
+    # How a PyTorch schema spells it, without `?` or an alias set.
+    torch: str | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -78,7 +82,6 @@ class Record:
     name: str
     fields: tuple[Argument, ...]
     span: Span
-    doc: str = ""
 
 
 @dataclass(frozen=True, slots=True)
@@ -248,7 +251,7 @@ class Op:
     outputs: tuple[Output, ...]
     doc: str = ""
     namespace: str | None = None
-    # The PyTorch schema, where the entry was given as one.
+    # The PyTorch schema, less its namespace, where the entry was given as one.
     schema: str | None = None
     infer_meta: InferMeta = InferMeta()
     kernel: Kernel | None = None
@@ -261,6 +264,7 @@ class Op:
     reference: Function | None = None
     sample: tuple[Sample, ...] = ()
     side_effects: bool = False
+    padding_free: tuple[Word, ...] = ()
     # Keys that opgen has no use for, as plain lists, mappings and text.
     metadata: Mapping[str, object] = field(default_factory=dict)
 
@@ -268,6 +272,17 @@ class Op:
     def has_kernel(self) -> bool:
         kernel = self.kernel
         return bool(kernel and (kernel.compute or kernel.python or kernel.backends))
+
+    @property
+    def inplace_name(self) -> str | None:
+        """The name of the second op that `inplace` adds, if it adds one."""
+        base, dot, overload = self.name.partition(".")
+        if not self.inplace or base.endswith("_"):
+            return None
+        mutated = {each.name for each in self.arguments if each.mutated}
+        if all(pair.input in mutated for pair in self.inplace):
+            return None
+        return f"{base}_{dot}{overload}"
 
 
 @dataclass(frozen=True, slots=True)

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from opgen.diagnostics import suggest
-from opgen.expr.nodes import Node
+from opgen.expr.nodes import Node, Tuple
 from opgen.expr.parse import parse
 from opgen.spec.model import Function, Named, Word
 from opgen.spec.source import fault
@@ -17,6 +17,7 @@ T = TypeVar("T")
 _BOOLEANS = dict.fromkeys(("true", "yes", "on"), True) | dict.fromkeys(
     ("false", "no", "off"), False
 )
+NAME_RULE = "use ASCII letters, digits and '_', and no digit first"
 _ITEM = re.compile(r"[^,\s](?:[^,]*[^,\s])?")
 
 
@@ -40,11 +41,19 @@ def is_name(text: str) -> bool:
     return text.isidentifier() and text.isascii()
 
 
+def is_op_name(text: str) -> bool:
+    """`name`, or `name.overload`."""
+    return all(map(is_name, text.split(".", 1)))
+
+
+def is_cpp_name(text: str) -> bool:
+    return all(map(is_name, text.removeprefix("::").split("::")))
+
+
 def name(tree: Tree) -> Word:
     found = word(tree)
     if not is_name(found.text):
-        hint = "use ASCII letters, digits and '_', and no digit first"
-        raise tree.error(f"{found.text!r} is not a valid name", hint)
+        raise tree.error(f"{found.text!r} is not a valid name", NAME_RULE)
     return found
 
 
@@ -149,6 +158,14 @@ def expressions(tree: Tree) -> tuple[Node, ...]:
     return each(tree, expression)
 
 
+def spread(tree: Tree) -> tuple[Node, ...]:
+    """A list of expressions, or one line of them with commas between."""
+    found = expressions(tree)
+    if isinstance(tree, Scalar) and found and isinstance(found[0], Tuple):
+        return found[0].items
+    return found
+
+
 def named(tree: Tree, read: Callable[[Tree], tuple[Node, ...]]) -> tuple[Named, ...]:
     """A mapping from names to what `read` makes of their values."""
 
@@ -158,3 +175,8 @@ def named(tree: Tree, read: Callable[[Tree], tuple[Node, ...]]) -> tuple[Named, 
         return Named(name(key).text, key.span, read(value))
 
     return pairs(tree, read_pair)
+
+
+def lone(tree: Tree) -> tuple[Node]:
+    """One expression, as the values of a `Named`."""
+    return (expression(tree),)

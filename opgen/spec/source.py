@@ -2,6 +2,8 @@
 
 import json
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
 from types import TracebackType
@@ -35,6 +37,16 @@ class Run:
 
     def warn(self, span: Span, message: str, hint: str | None = None) -> None:
         self.diagnostics.append(Diagnostic(span, message, hint, severity="warning"))
+
+    @contextmanager
+    def lenient(self) -> Iterator[None]:
+        """As `with run:`, but what is found inside becomes a warning."""
+        start, errors = len(self.diagnostics), self.error_count
+        with self:
+            yield
+        found = self.diagnostics[start:]
+        self.diagnostics[start:] = (each._replace(severity="warning") for each in found)
+        self.error_count = errors
 
     def finish(self) -> tuple[Diagnostic, ...]:
         """The warnings, in file order. With any error, raises all that was found."""

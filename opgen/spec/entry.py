@@ -1,0 +1,301 @@
+"""One entry of a spec, as an `Op`."""
+
+import re
+from collections.abc import Collection, Mapping
+from dataclasses import replace
+
+from opgen import dtypes
+from opgen.spec import keys, readers
+from opgen.spec.aliases import check_alias_types, read_aliases
+from opgen.spec.fields import Fields, Table
+from opgen.spec.infer_meta import bound_names, read_infer_meta
+from opgen.spec.kernel import has_body, read_kernel
+from opgen.spec.model import (
+    Argument,
+    Forward,
+    InferMeta,
+    Kind,
+    Op,
+    Output,
+    Record,
+    Word,
+)
+from opgen.spec.number_syntax import CONSTANTS
+from opgen.spec.pieces import Piece
+from opgen.spec.sample import read_samples
+from opgen.spec.schema import Schema, parse_schema
+from opgen.spec.scope import Scope
+from opgen.spec.signature import Signatures, check_unique
+from opgen.spec.source import Run, fault
+from opgen.spec.tree import Scalar, Tree
+
+_NAME_KEYS = frozenset(keys.FORWARD_NAMES + keys.BACKWARD_NAMES)
+_MARK_KEYS = frozenset(("optional", "intermediate", "no_need_buffer", "support_tensor"))
+_DELEGATED = frozenset(("infer_meta", "inplace", "view"))
+_METADATA = {
+    table: keys.metadata_keys(table)
+    for table in (keys.ENTRY, keys.INFER_META, keys.KERNEL)
+}
+_LITERALS = frozenset((*CONSTANTS, *dtypes.DTYPES, "None", "nullptr"))
+# The `x` of `x` or `x.dtype()`. Anything else in a `param` is a literal.
+_SUBJECT = re.compile(r"([^\W\d]\w*+)(?:\.|\Z)")
+_NO_INFER_META = InferMeta()
+
+
+class Entries:
+    """Reads the entries of one run."""
+
+    def __init__(
+        self,
+        run: Run,
+        records: Mapping[str, Record],
+        compat: Mapping[str, Collection[str]],
+    ) -> None:
+        self.run = run
+        self.compat = compat
+        self.args = Signatures(run, records)
+        self.schemas = Signatures(run, records, in_schema=True)
+
+    def read(self, tree: Tree, namespace: str | None) -> Op:
+        """Reports every fault, and gives as much of the op as could be read."""
+        fields = Fields(tree, keys.ENTRY)
+        head, scope = self._head(fields)
+        arguments, outputs = self._marked(fields, head, scope)
+        metadata = _metadata(fields, keys.ENTRY)
+        if "kernel" not in fields and ("invoke" in fields or "composite" in fields):
+            # As in Paddle, the op that such an entry calls decides these.
+            for key in sorted(_DELEGATED & fields.values.keys()):
+                metadata[key] = fields.values.pop(key).plain()
+        infer_meta, kernel, means_a_kernel = _NO_INFER_META, None, False
+        if part := _part(fields, "infer_meta", keys.INFER_META, metadata):
+            infer_meta = read_infer_meta(part, scope)
+        if part := _part(fields, "kernel", keys.KERNEL, metadata):
+            kernel, means_a_kernel = read_kernel(part, scope), has_body(part)
+        inplace = fields.get("inplace", lambda t: read_aliases(t, "inplace", scope), ())
+        view = fields.get("view", lambda t: read_aliases(t, "view", scope), ())
+        own_namespace = fields.get("namespace", readers.name, None)
+        if own_namespace and head.namespace not in (None, own_namespace.text):
+            fields.refuse("namespace", f"differs from the schema's {head.namespace!r}")
+        op = Op(
+            head.name.text,
+            head.name.span,
+            arguments,
+            outputs,
+            doc=fields.get("doc", readers.text, "").strip(),
+            namespace=(
+                own_namespace.text if own_namespace else head.namespace or namespace
+            ),
+            schema=head.text or None,
+            infer_meta=infer_meta,
+            kernel=kernel,
+            inplace=tuple({p.output: p for p in head.inplace + inplace}.values()),
+            view=tuple({p.output: p for p in head.view + view}.values()),
+            backward=fields.get("backward", readers.word, None),
+            forward=fields.get(
+                "forward", lambda t: self._forward(t, means_a_kernel), None
+            ),
+            is_backward="forward" in fields
+            or any(k in fields for k in keys.BACKWARD_NAMES),
+            invoke=fields.get("invoke", _invoke, None),
+            reference=fields.get("reference", readers.function, None),
+            sample=fields.get("sample", lambda t: read_samples(t, scope), ()),
+            side_effects=fields.get("side_effects", readers.boolean, False),
+            padding_free=(
+                scope.known(
+                    "padding_free",
+                    fields.get("padding_free", readers.words, ()),
+                    scope.inputs,
+                    "a tensor argument",
+                )
+                if "padding_free" in fields
+                else ()
+            ),
+            metadata=metadata,
+        )
+        _check_params(op, scope)
+        if means_a_kernel and scope.is_whole:
+            _check_runnable(op, scope)
+        return op
+
+    def _head(self, fields: Fields) -> tuple[Schema, Scope]:
+        """The name and signature, from `schema` or from `op`, `args` and `output`."""
+        name_keys = [key for key in fields.values if key in _NAME_KEYS]
+        for key in name_keys[1:]:
+            fields.refuse(key, f"cannot stand beside {name_keys[0]!r}")
+        name = fields.get(name_keys[0], _op_name, None) if name_keys else None
+        head = Schema(None, name or Word("", fields.tree.span), (), (), (), (), "")
+        errors = self.run.error_count
+        if "schema" in fields:
+            head = fields.get("schema", self._schema, head)
+            for key in ("args", "output"):
+                fields.refuse(key, "cannot stand beside 'schema'")
+            if name and name.text != head.name.text:
+                fields.refuse(
+                    name_keys[0], f"differs from the schema's {head.name.text!r}"
+                )
+        else:
+            if not name_keys:
+                fields.require(
+                    "backward_op" if "forward" in fields else "op", "an entry"
+                )
+            fields.require("args", f"the entry {name.text!r}" if name else "an entry")
+            arguments = fields.get("args", lambda t: self.args.args(Piece.of(t)), ())
+            outputs = fields.get("output", lambda t: self.args.outputs(Piece.of(t)), ())
+            head = Schema(None, head.name, arguments, outputs, (), (), "")
+        check_unique(head.outputs, "output", self.run)
+        is_whole = self.run.error_count == errors and not (
+            fields.unknown and not (head.arguments and head.outputs)
+        )
+        text = None if is_whole else _signature_text(fields)
+        return head, Scope(self.run, head.name.text, head.arguments, head.outputs, text)
+
+    def _schema(self, tree: Tree) -> Schema:
+        return parse_schema(Piece.of(tree), self.schemas)
+
+    def _forward(self, tree: Tree, is_strict: bool) -> Forward | None:
+        """Paddle lets faults here pass, so on a declared-only op they are warnings."""
+        if is_strict:
+            return self.args.forward(Piece.of(tree))
+        with self.run.lenient():
+            errors = self.run.error_count
+            forward = self.args.forward(Piece.of(tree))
+            if self.run.error_count == errors:
+                return forward
+        return None
+
+    def _marked(
+        self, fields: Fields, head: Schema, scope: Scope
+    ) -> tuple[tuple[Argument, ...], tuple[Output, ...]]:
+        """The arguments and outputs, as `optional` and the like mark them."""
+        from_compat = self.compat.get(scope.op, ())
+        if not from_compat and _MARK_KEYS.isdisjoint(fields.values):
+            return head.arguments, head.outputs
+
+        def listed(key: str, valid: Collection[str], what: str) -> set[str]:
+            words = fields.get(key, readers.words, ())
+            return {word.text for word in scope.known(key, words, valid, what)}
+
+        inputs = scope.inputs
+        attributes = scope.arguments.keys() - inputs
+        optional = listed("optional", scope.values, "an argument or output")
+        intermediate = listed("intermediate", scope.outputs, "an output")
+        unread = listed("no_need_buffer", inputs, "a tensor argument")
+        mutable = listed("support_tensor", attributes, "an attribute")
+        mutable |= attributes.intersection(from_compat)
+        if head.text and any(
+            not each.optional and each.name in optional
+            for each in (*head.arguments, *head.outputs)
+        ):
+            fields.refuse(
+                "optional", "would change the schema", "write '?' in it instead"
+            )
+        marked = optional | unread | mutable
+        arguments = tuple(
+            (
+                replace(
+                    each,
+                    optional=each.optional or each.name in optional,
+                    no_need_buffer=each.name in unread,
+                    support_tensor=each.name in mutable,
+                )
+                if each.name in marked
+                else each
+            )
+            for each in head.arguments
+        )
+        marked = optional | intermediate
+        outputs = tuple(
+            (
+                replace(
+                    each,
+                    optional=each.optional or each.name in optional,
+                    intermediate=each.name in intermediate,
+                )
+                if each.name in marked
+                else each
+            )
+            for each in head.outputs
+        )
+        return arguments, outputs
+
+
+def _signature_text(fields: Fields) -> str:
+    values = fields.tree.values
+    parts = (values.get(key) for key in ("schema", "args", "output", *fields.unknown))
+    return " ".join(["out", *(part.text for part in parts if isinstance(part, Scalar))])
+
+
+def _op_name(tree: Tree) -> Word:
+    found = readers.word(tree)
+    if not readers.is_op_name(found.text):
+        raise tree.error(f"{found.text!r} is not a valid name", readers.NAME_RULE)
+    return found
+
+
+def _invoke(tree: Tree) -> Word:
+    found = readers.word(tree)
+    callee, opening, _ = found.text.partition("(")
+    if not (opening and found.text.rstrip(";").endswith(")") and callee.strip()):
+        raise tree.error("invoke is a call", "as in scale(x, 2.0)")
+    return found
+
+
+def _metadata(fields: Fields, table: Table) -> dict[str, object]:
+    kept = _METADATA[table]
+    return {key: tree.plain() for key, tree in fields.values.items() if key in kept}
+
+
+def _part(
+    fields: Fields, key: str, table: Table, metadata: dict[str, object]
+) -> Fields | None:
+    """A nested mapping. Its metadata joins the entry's, as `kernel.layout` does."""
+    part = fields.get(key, lambda tree: Fields(tree, table), None)
+    if part:
+        for name, value in _metadata(part, table).items():
+            metadata[f"{key}.{name}"] = value
+    return part
+
+
+def _check_params(op: Op, scope: Scope) -> None:
+    lists = {"infer_meta.param": op.infer_meta.param}
+    # A launch's `param` holds expressions, whose names are checked with their meaning.
+    if op.kernel and not any(each.launches for each in op.kernel.backends):
+        lists["kernel.param"] = op.kernel.param
+    for key, words in lists.items():
+        others = [word for word in words or () if word.text not in scope.arguments]
+        valid = scope.values | bound_names(op.infer_meta) if others else set()
+        for word in others:
+            subject = _SUBJECT.match(word.text)
+            if subject and subject[1] not in _LITERALS:
+                scope.check(key, subject[1], word.span, valid, "an argument")
+
+
+def _check_runnable(op: Op, scope: Scope) -> None:
+    """What Paddle's entries may do, but an op with a kernel may not."""
+    report = scope.run.report
+    if has_no_effect(op.arguments, op.outputs) and not op.side_effects:
+        report(fault(op.span, no_effect_message(op.name), NO_EFFECT_HINT))
+    in_place = {(pair.output, pair.input) for pair in op.inplace}
+    for output in op.outputs:
+        argument = scope.arguments.get(output.name)
+        if argument and (output.name, output.name) not in in_place:
+            message = f"the output {output.name!r} has the name of an argument"
+            report(fault(output.span, message, None, (argument.span, "the argument")))
+    for argument in op.arguments:
+        default = argument.default and argument.default.value
+        if argument.type.kind is Kind.DTYPE and isinstance(default, str):
+            if default not in dtypes.DTYPES:
+                report(fault(argument.span, f"no kernel takes the dtype {default}"))
+    check_alias_types("inplace", op.inplace, scope)
+    check_alias_types("view", op.view, scope)
+
+
+NO_EFFECT_HINT = "mark what it writes as 'Tensor!', or add 'side_effects: true'"
+
+
+def has_no_effect(arguments: tuple[Argument, ...], outputs: tuple[Output, ...]) -> bool:
+    return not outputs and not any(argument.mutated for argument in arguments)
+
+
+def no_effect_message(name: str) -> str:
+    return f"{name!r} neither returns nor mutates anything, so a compiler may drop it"

@@ -1,0 +1,107 @@
+"""Checks between entries: duplicates, `backward`, `forward` and `invoke`."""
+
+from collections.abc import Mapping, Sequence
+
+from opgen.diagnostics import Span, suggest
+from opgen.spec.model import Argument, Op, Output
+from opgen.spec.signature import spelling
+from opgen.spec.source import Run, duplicate, fault
+
+
+def check_links(run: Run, ops: Sequence[Op], sound: Sequence[Op]) -> None:
+    """`sound` are those of `ops` that were read without an error."""
+    by_name = _index(run, ops)
+    is_sound = {id(op) for op in sound}
+    pairs: dict[tuple[str, str], tuple[Op, Op]] = {}
+    for op in ops:
+        if op.forward and (primal := by_name.get(op.forward.name)):
+            if primal.has_kernel and primal.name == op.forward.name:
+                pairs[primal.name, op.name] = primal, op
+        if op.has_kernel:
+            with run:
+                _check_invoke(op, by_name)
+            with run:
+                if backward := _backward(op, by_name):
+                    pairs[op.name, backward.name] = op, backward
+    for primal, backward in pairs.values():
+        if id(primal) in is_sound and id(backward) in is_sound:
+            with run:
+                _check_pair(primal, backward)
+
+
+def _index(run: Run, ops: Sequence[Op]) -> dict[str, Op]:
+    """Each op by its name, and by its in-place form's."""
+    by_name: dict[str, Op] = {}
+    for op in ops:
+        first = by_name.setdefault(op.name, op)
+        if first is not op and op.name:
+            run.report(duplicate(f"op {op.name!r}", op.span, first.span))
+    for op in list(by_name.values()):
+        if (name := op.inplace_name) and by_name.setdefault(name, op) is not op:
+            note = (op.inplace[0].span, f"the inplace key of {op.name!r} adds it")
+            run.report(fault(by_name[name].span, f"duplicate op {name!r}", None, note))
+    return by_name
+
+
+def _check_invoke(op: Op, by_name: Mapping[str, Op]) -> None:
+    if op.invoke:
+        _look_up(
+            "invoke", op.invoke.text.partition("(")[0].strip(), op.invoke.span, by_name
+        )
+
+
+def _look_up(key: str, name: str, span: Span, by_name: Mapping[str, Op]) -> Op:
+    if name not in by_name:
+        message = f"{key} names {name!r}, which is not loaded"
+        raise fault(span, message, suggest(name, by_name))
+    return by_name[name]
+
+
+def _backward(op: Op, by_name: Mapping[str, Op]) -> Op | None:
+    if not op.backward:
+        return None
+    found = _look_up("backward", op.backward.text, op.backward.span, by_name)
+    if not found.is_backward:
+        message = f"backward names {found.name!r}, which is not a backward_op"
+        raise fault(
+            op.backward.span, message, None, (found.span, "it is declared here")
+        )
+    return found
+
+
+def _check_pair(primal: Op, backward: Op) -> None:
+    note = (primal.span, f"{primal.name!r} is declared here")
+    forward = backward.forward
+    if not forward:
+        message = (
+            f"{backward.name!r} needs a valid 'forward' that matches {primal.name!r}"
+        )
+        raise fault(backward.span, message, None, note)
+    start = f"the forward of {backward.name!r} does not match {primal.name!r}"
+    if forward.name not in (primal.name, primal.name.partition(".")[0]):
+        raise fault(forward.span, f"{start}: it names {forward.name!r}", None, note)
+    parts: tuple[
+        tuple[str, Sequence[Argument | Output], Sequence[Argument | Output]], ...
+    ] = (
+        ("arguments", forward.arguments, primal.arguments),
+        ("outputs", forward.outputs, primal.outputs),
+    )
+    for what, theirs, ours in parts:
+        if len(theirs) != len(ours):
+            message = f"{start}: it has {len(theirs)} {what}, not {len(ours)}"
+            raise fault(forward.span, message, None, note)
+        for their, our in zip(theirs, ours, strict=True):
+            if not _same_type(their, our, by_kind=bool(primal.schema)):
+                types = f"{spelling(their.type)}, not {spelling(our.type)}"
+                message = f"{start}: {their.name!r} is {types}"
+                raise fault(their.span, message, None, (our.span, note[1]))
+
+
+def _same_type(one: Argument | Output, other: Argument | Output, by_kind: bool) -> bool:
+    """A schema's `int` and `float` have other widths than those of `args`."""
+    if by_kind:
+        return (one.type.kind, one.type.is_list) == (
+            other.type.kind,
+            other.type.is_list,
+        )
+    return spelling(one.type) == spelling(other.type)

@@ -1,0 +1,83 @@
+"""Slices of a signature's text that still know where they were written."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+from opgen.diagnostics import Span, SpecError
+from opgen.spec.compose import MAX_DEPTH
+from opgen.spec.readers import scalar
+from opgen.spec.source import fault
+from opgen.spec.tree import Tree
+
+STRING = r""""(?:[^"\\]|\\.)*+"|'(?:[^'\\]|\\.)*+'"""
+_MARK = re.compile(STRING + r"""|[][(){},"']""", re.DOTALL)
+_CLOSERS = {"(": ")", "[": "]", "{": "}"}
+
+
+class Piece(NamedTuple):
+    """Text with no space around it, which begins at `offset` in the whole."""
+
+    text: str
+    offset: int
+    locate: Callable[[int], Span]
+
+    @staticmethod
+    def of(tree: Tree) -> Piece:
+        found = scalar(tree)
+        return Piece(found.text, 0, found.locate).cut(0)
+
+    @property
+    def span(self) -> Span:
+        return self.locate(self.offset)
+
+    def error(self, message: str, hint: str | None = None, at: int = 0) -> SpecError:
+        return fault(self.locate(self.offset + at), message, hint)
+
+    def cut(self, start: int, end: int | None = None) -> Piece:
+        text = self.text[start:end]
+        rest = text.lstrip()
+        offset = self.offset + start + len(text) - len(rest)
+        return Piece(rest.rstrip(), offset, self.locate)
+
+    def split(self) -> list[Piece]:
+        """The parts between commas, outside all brackets. A last comma is allowed."""
+        parts = []
+        start = 0
+        for at in self._outer_marks():
+            if self.text[at] == ",":
+                parts.append(self.cut(start, at))
+                start = at + 1
+        last = self.cut(start)
+        return [*parts, last] if last.text else parts
+
+    def bracketed(self) -> tuple[Piece, Piece]:
+        """What the bracket at the start holds, and what follows it."""
+        end = next(self._outer_marks())
+        return self.cut(1, end), self.cut(end + 1)
+
+    def _outer_marks(self) -> Iterator[int]:
+        """The places of the outermost commas and closing brackets."""
+        opened: list[int] = []
+        for match in _MARK.finditer(self.text):
+            mark, at = match[0], match.start()
+            if mark in _CLOSERS:
+                opened.append(at)
+                if len(opened) > MAX_DEPTH:
+                    raise self.error(f"nesting is limited to {MAX_DEPTH} levels", at=at)
+                continue
+            if len(mark) > 1:
+                continue
+            if mark in "\"'":
+                raise self.error("this quote is never closed", at=at)
+            if mark != "," and not (
+                opened and _CLOSERS[self.text[opened.pop()]] == mark
+            ):
+                raise self.error(f"unexpected {mark!r}", at=at)
+            if not opened:
+                yield at
+        if opened:
+            at = opened[-1]
+            raise self.error(f"this {self.text[at]!r} is never closed", at=at)

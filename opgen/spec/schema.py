@@ -1,0 +1,202 @@
+"""PyTorch's schema strings: read as a signature, and printed from an `Op`."""
+
+import re
+from collections.abc import Iterator
+from string import ascii_lowercase
+from typing import NamedTuple
+
+from opgen.dtypes import DTYPES
+from opgen.spec.model import Alias, Argument, Kind, Op, Output, Type, Value, Word
+from opgen.spec.pieces import STRING, Piece
+from opgen.spec.readers import NAME_RULE, is_name, is_op_name
+from opgen.spec.signature import (
+    Signatures,
+    check_arguments,
+    last_word,
+    output_name,
+    split_signature,
+)
+from opgen.spec.type_syntax import Annotated
+
+_NOT_IN_TORCH = ("float6_e2m3fn", "float6_e3m2fn", "float4_e2m1fn", "int4_x2")
+
+
+class Schema(NamedTuple):
+    namespace: str | None
+    name: Word
+    arguments: tuple[Argument, ...]
+    outputs: tuple[Output, ...]
+    # A result in the alias set of a written argument is that argument. In the set of
+    # one that is only read, it is a view.
+    inplace: tuple[Alias, ...]
+    view: tuple[Alias, ...]
+    # On one line, and without the namespace.
+    text: str
+
+
+def parse_schema(piece: Piece, signatures: Signatures) -> Schema:
+    """Raises on a broken outline. Faults in the arguments are reported to the run."""
+    head, inner, results = split_signature(piece)
+    namespace, qualified, name = head.text.rpartition("::")
+    if not is_op_name(name) or (qualified and not is_name(namespace)):
+        raise head.error(f"{head.text!r} is not a valid name", NAME_RULE)
+    parts = _without_ellipsis(inner.split())
+    errors = signatures.run.error_count
+    arguments = signatures.arguments(parts)
+    owners = {}
+    if signatures.run.error_count == errors:
+        declared = (signatures.declaration(part) for part in parts if part.text != "*")
+        owners = {
+            alias_set: argument
+            for argument, declaration in zip(arguments, declared, strict=True)
+            for alias_set in declaration.annotated.alias_sets
+        }
+    check_arguments(arguments, signatures.run)
+    outputs, inplace, view = [], [], []
+    for output, annotated in _results(results, arguments, signatures):
+        outputs.append(output)
+        for alias_set in sorted(annotated.alias_sets & owners.keys())[:1]:
+            owner = owners[alias_set]
+            pair = Alias(output.name, owner.name, output.span)
+            (inplace if owner.mutated else view).append(pair)
+    return Schema(
+        namespace or None,
+        Word(name, head.span),
+        arguments,
+        tuple(outputs),
+        tuple(inplace),
+        tuple(view),
+        _one_line(piece.text[len(namespace + qualified) :]),
+    )
+
+
+def _without_ellipsis(parts: list[Piece]) -> list[Piece]:
+    return parts[:-1] if parts and parts[-1].text == "..." else parts
+
+
+def _results(
+    piece: Piece, arguments: tuple[Argument, ...], signatures: Signatures
+) -> Iterator[tuple[Output, Annotated]]:
+    if not piece.text:
+        raise piece.error("expected a result after '->'", "write () for none")
+    parts = piece.split()
+    if len(parts) > 1:
+        raise piece.error("several results go in parentheses")
+    if piece.text.startswith("("):
+        inner, rest = piece.bracketed()
+        parts = parts if rest.text else inner.split()
+    parts = _without_ellipsis(parts)
+    taken = {argument.name for argument in arguments}
+    for index, part in enumerate(parts):
+        with signatures.run:
+            word = last_word(part.text)
+            before = part.text[: len(part.text) - len(word)]
+            if word and before and not before.endswith("."):
+                annotated, name, offset, _ = signatures.declaration(part)
+            else:
+                annotated, offset = signatures.type(part), 0
+                name = output_name(index, len(parts))
+                name = name.replace("out", "result") if name in taken else name
+            span = part.locate(part.offset + offset)
+            yield Output(name, annotated.type, span, annotated.optional), annotated
+
+
+def _one_line(text: str) -> str:
+    """Evens out the spaces outside strings."""
+    tidy = {"(": "(", ")": ")", ",": ", "}
+    pattern = rf"({STRING})|\s*+([,)])(?:(?<=,)\s*+)?|(\()\s*+|\s++"
+    return re.sub(
+        pattern,
+        lambda match: match[1] or tidy.get(match[2] or match[3], " "),
+        text,
+        flags=re.DOTALL,
+    )
+
+
+def torch_schema(op: Op) -> str:
+    """The schema that a registry's op registers under, without its namespace.
+
+    An entry that was given as a schema keeps it. Otherwise a record's fields become the
+    arguments `p_field`, and an output that is written in place is not returned:
+    `torch.compile` refuses an op that returns one of its inputs.
+    """
+    if op.schema:
+        return op.schema
+    written = {pair.input for pair in op.inplace}
+    written |= {argument.name for argument in op.arguments if argument.mutated}
+    shared = written | {pair.input for pair in op.view}
+    names = [argument.name for argument in op.arguments if argument.name in shared]
+    marks = {
+        name: f"({ascii_lowercase[i % 26]}{i // 26 or ''}{'!' * (name in written)})"
+        for i, name in enumerate(names)
+    }
+    parts = []
+    for argument in op.arguments:
+        if argument.keyword_only and "*" not in parts:
+            parts.append("*")
+        parts += _declarations(argument, marks.get(argument.name, ""))
+    viewed = {pair.output: marks[pair.input] for pair in op.view}
+    in_place = {pair.output for pair in op.inplace}
+    results = [
+        _type(output.type, output.optional, viewed.get(output.name, ""))
+        for output in op.outputs
+        if output.name not in in_place
+    ]
+    returns = results[0] if len(results) == 1 else f"({', '.join(results)})"
+    return f"{op.name}({', '.join(parts)}) -> {returns}"
+
+
+def _type(type: Type, optional: bool, mark: str = "") -> str:
+    text = type.torch or "Any"
+    base = re.split(r"[?\[]", text)[0] if mark else text
+    return f"{base}{mark}{text[len(base):]}{'?' * optional}"
+
+
+def _declarations(argument: Argument, mark: str) -> Iterator[str]:
+    default, record = argument.default, argument.type.record
+    if not record:
+        yield _declaration(argument, argument.name, mark, default and (default.value,))
+        return
+    for index, field in enumerate(record.fields):
+        values = default.value if default else None
+        value = values[index] if isinstance(values, tuple) else None
+        name = f"{argument.name}_{field.name}"
+        yield _declaration(field, name, "", default and (value,), argument.optional)
+
+
+def _declaration(
+    argument: Argument,
+    name: str,
+    mark: str,
+    default: tuple[Value] | None,
+    optional: bool = False,
+) -> str:
+    optional = optional or argument.optional
+    if not default:
+        return f"{_type(argument.type, optional, mark)} {name}"
+    literal = _literal(default[0], argument.type)
+    if literal is None:
+        # What a schema cannot spell is left for the kernel's binding to fill in.
+        optional, literal = True, "None"
+    return f"{_type(argument.type, optional, mark)} {name}={literal}"
+
+
+def _literal(value: Value, type: Type) -> str | None:
+    if value is None or type.kind is Kind.OPAQUE:
+        return None
+    if isinstance(value, tuple):
+        items = [_literal(item, type) or "" for item in value]
+        numeric = type.kind in (Kind.INT, Kind.FLOAT, Kind.BOOL)
+        return (
+            f"[{', '.join(items)}]" if all(items) and (numeric or not items) else None
+        )
+    if type.kind is Kind.DTYPE:
+        return str(value) if value in DTYPES and value not in _NOT_IN_TORCH else None
+    if isinstance(value, str):
+        escaped = value.replace("\\", "\\\\").replace('"', '\\"')
+        return f'"{escaped}"' if value.isascii() and value.isprintable() else None
+    return (
+        repr(value)
+        if abs(value) < (1e308 if isinstance(value, float) else 2**63)
+        else None
+    )
