@@ -63,6 +63,8 @@ class Unit(NamedTuple):
     tile: str
     cutlass: bool = False
     flags: tuple[str, ...] = ()
+    # Bytes that the call needs as its `workspace` tensor. Any size, one binary.
+    workspace: int = 0
 
 
 def describe(
