@@ -5,12 +5,12 @@ the user's text is in it but as a public attribute's name, and it sees no built-
 """
 
 import ast
-import math
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from opgen import dtypes
 from opgen.expr import nodes
+from opgen.expr.functions import FUNCTIONS, power, shift_left
 from opgen.expr.nodes import Node
 from opgen.expr.parse import _OPERATORS
 from opgen.expr.text import unparse
@@ -25,13 +25,6 @@ EVALUATION_ERRORS = (
 )
 
 _PYTHON_OPERATORS = {spelling: kind for kind, spelling in _OPERATORS.items()}
-_MAX_BITS = 4096
-FUNCTIONS: dict[str, Callable[..., Any]] = {
-    "min": min,
-    "max": max,
-    "abs": abs,
-    "gcd": math.gcd,
-}
 
 
 def evaluator(
@@ -107,7 +100,7 @@ class _Builder:
     def function(self, name: str) -> Callable[..., Any] | None:
         if name in self.functions:
             return self.functions[name]
-        return FUNCTIONS.get(name)
+        return FUNCTIONS[name].python if name in FUNCTIONS else None
 
     def binary(self, operator: str, left: ast.expr, right: ast.expr) -> ast.expr:
         python = _PYTHON_OPERATORS[operator]()
@@ -148,20 +141,10 @@ def _unknown(node: Node) -> None:
 
 
 def _power(base: Any, exponent: Any) -> Any:
-    if isinstance(base, int) and isinstance(exponent, int):
-        _check_bits((abs(base).bit_length() - 1) * exponent)
-        return base**exponent
-    return math.pow(base, exponent)
+    # Powers of powers would otherwise grow without bound.
+    if isinstance(base, int) and base.bit_length() > 64:
+        raise OverflowError("a size does not fit in 64 bits")
+    return power(base, exponent)
 
 
-def _shift_left(value: Any, count: Any) -> Any:
-    _check_bits(count)
-    return value << count
-
-
-def _check_bits(bits: int) -> None:
-    if bits > _MAX_BITS:
-        raise OverflowError("the result is far too large for 64 bits")
-
-
-_GUARDED = {"**": _power, "<<": _shift_left}
+_GUARDED: dict[str, Callable[..., Any]] = {"**": _power, "<<": shift_left}

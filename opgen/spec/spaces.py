@@ -8,7 +8,7 @@ from pathlib import Path
 from opgen import dtypes
 from opgen.diagnostics import Span, SpecError, suggest
 from opgen.expr import nodes
-from opgen.expr.evaluate import FUNCTIONS
+from opgen.expr.functions import FUNCTIONS
 from opgen.expr.nodes import Node
 from opgen.space import Group, Parameter, Space, SpaceError, Value
 from opgen.space.parameter import KEY_BITS, spell

@@ -1,0 +1,1 @@
+"""What a call needs of tuning: its key, the entries that suit it, and recording."""

@@ -1,0 +1,135 @@
+"""Tensors of any layout, inside guard bands that show a stray write."""
+
+from typing import Any, Literal
+
+import ml_dtypes
+import numpy as np
+from numpy.typing import NDArray
+
+from opgen.dtypes import DTYPES
+from opgen.runtime.tuning.calls import Layout
+
+# Whose array a kernel or a reference is given.
+Library = Literal["numpy", "torch", "cuda"]
+Array = NDArray[Any]
+
+ALIGNMENT = 256
+_GUARD_BYTES = 16 * ALIGNMENT
+
+
+def numpy_dtype(name: str) -> np.dtype[Any]:
+    return np.dtype("uint8" if DTYPES[name].packs else getattr(ml_dtypes, name, name))
+
+
+def to_numpy(array: Any) -> Array:
+    """A NumPy array with the values of any library's, from any device."""
+    if not type(array).__module__.startswith("torch"):
+        return np.asarray(array)
+    import torch
+
+    dense = array.detach().cpu().resolve_neg().contiguous()
+    data = dense.reshape(-1).view(torch.uint8).numpy()
+    dtype = numpy_dtype(str(array.dtype).removeprefix("torch."))
+    return np.asarray(data.view(dtype).reshape(dense.shape))
+
+
+class Buffer:
+    """One tensor, `array`, that starts `offset` elements past an aligned address.
+
+    Until it is filled it holds poison: NaN in a float, where the format has one.
+    """
+
+    def __init__(self, layout: Layout, library: Library, offset: int = 0) -> None:
+        self.layout = layout
+        dtype = DTYPES[layout.dtype]
+        self._size = dtype.itemsize
+        self._poison = 0xFF if dtype.is_float else 0xA5
+        reaches = [
+            max(size - 1, 0) * stride
+            for size, stride in zip(layout.shape, layout.strides, strict=True)
+        ]
+        below = -sum(each for each in reaches if each < 0) * self._size
+        bands = _GUARD_BYTES + -(-below // ALIGNMENT) * ALIGNMENT
+        self._start = bands + offset * self._size
+        above = (1 + sum(each for each in reaches if each > 0)) * self._size
+        self._initial = _aligned(self._start + above + _GUARD_BYTES)
+        self._initial.fill(self._poison)
+        self._library = library
+        self._storage: Any = None
+
+    def fill(self, values: Any) -> None:
+        """Sets what the tensor holds at the start, and after each `restore`."""
+        self.initial[...] = values
+
+    @property
+    def initial(self) -> Array:
+        return self._view(self._initial)
+
+    @property
+    def array(self) -> Any:
+        if self._storage is None:
+            self._storage = self._allocate()
+            self.restore()
+        if self._library == "numpy":
+            return self._view(self._storage)
+        import torch
+
+        name = self.layout.dtype
+        dtype = getattr(torch, "uint8" if DTYPES[name].packs else name)
+        shape, strides = self.layout.shape, self.layout.strides
+        return self._storage.view(dtype).as_strided(
+            shape, strides, self._start // self._size
+        )
+
+    def restore(self) -> None:
+        if self._library == "numpy":
+            self._storage[...] = self._initial
+        else:
+            import torch
+
+            self._storage.copy_(torch.from_numpy(self._initial))
+
+    def read(self) -> Array:
+        """The values now. On the CPU it is a view, and changes with the tensor."""
+        return self._view(self._bytes())
+
+    def is_unchanged(self) -> bool:
+        return np.array_equal(self._bytes(), self._initial)
+
+    def has_stray_write(self) -> bool:
+        """Whether any byte around or between the elements has changed."""
+        now = self._bytes()
+        if self.layout.is_dense:
+            end = self._start + self.initial.nbytes
+            outside = np.concatenate([now[: self._start], now[end:]])
+        else:
+            outside = now.copy()
+            poison = np.full(self._size, self._poison, np.uint8)
+            self._view(outside, f"u{self._size}")[...] = poison.view(f"u{self._size}")[
+                0
+            ]
+        return bool((outside != self._poison).any())
+
+    def _allocate(self) -> Any:
+        if self._library == "numpy":
+            return _aligned(len(self._initial))
+        import torch
+
+        if self._library == "torch":
+            return torch.from_numpy(_aligned(len(self._initial)))
+        return torch.empty(len(self._initial), dtype=torch.uint8, device="cuda")
+
+    def _bytes(self) -> Array:
+        return to_numpy(self._storage)
+
+    def _view(self, storage: Array, dtype: str | None = None) -> Array:
+        layout = self.layout
+        strides = [stride * self._size for stride in layout.strides]
+        kind = dtype or numpy_dtype(layout.dtype)
+        return np.ndarray(layout.shape, kind, storage, self._start, strides)
+
+
+def _aligned(size: int) -> Array:
+    raw = np.empty(size + ALIGNMENT, np.uint8)
+    start = -raw.ctypes.data % ALIGNMENT
+    return raw[start : start + size]
