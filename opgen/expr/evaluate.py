@@ -12,7 +12,7 @@ from opgen import dtypes
 from opgen.expr import nodes
 from opgen.expr.functions import FUNCTIONS, power, shift_left
 from opgen.expr.nodes import Node
-from opgen.expr.parse import _OPERATORS
+from opgen.expr.parse import OPERATORS
 from opgen.expr.text import unparse
 
 # What an evaluator raises when its expression means nothing for the values given.
@@ -24,7 +24,7 @@ EVALUATION_ERRORS = (
     ValueError,
 )
 
-_PYTHON_OPERATORS = {spelling: kind for kind, spelling in _OPERATORS.items()}
+_PYTHON_OPERATORS = {spelling: kind for kind, spelling in OPERATORS.items()}
 
 
 def evaluator(

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
+from functools import reduce
 
-from opgen.diagnostics import Span
+from opgen.diagnostics import Diagnostic, Span, SpecError
 
 # The position of a node that opgen made up, rather than read.
 NOWHERE = Span("", 0, 0)
@@ -33,6 +34,14 @@ class Constant(Node):
 @dataclass(frozen=True, slots=True)
 class Name(Node):
     id: str
+
+
+@dataclass(frozen=True, slots=True)
+class Member(Node):
+    """A dtype or a mode, by its canonical name. Resolving makes these."""
+
+    family: str
+    name: str
 
 
 @dataclass(frozen=True, slots=True)
@@ -95,6 +104,10 @@ class Conditional(Node):
     otherwise: Node
 
 
+def fault(node: Node, message: str, hint: str | None = None) -> SpecError:
+    return SpecError(Diagnostic(node.span, message, hint))
+
+
 def children(node: Node) -> tuple[Node, ...]:
     match node:
         case Tuple(items) | Call(_, items):
@@ -142,3 +155,63 @@ def rewrite(node: Node, rule: Callable[[Node], Node | None]) -> Node:
         case Conditional():
             return replace(node, test=new[0], then=new[1], otherwise=new[2])
     return node
+
+
+def call(function: str, *arguments: Node) -> Call:
+    return Call(function, arguments)
+
+
+def calls(node: Node, *functions: str) -> list[Call]:
+    """The distinct calls of these functions in `node`, outermost first."""
+    found = (n for n in walk(node) if isinstance(n, Call) and n.function in functions)
+    return list(dict.fromkeys(found))
+
+
+def all_of(tests: Iterable[Node]) -> Node:
+    return _joined("and", tests, Constant(True))
+
+
+def any_of(tests: Iterable[Node]) -> Node:
+    return _joined("or", tests, Constant(False))
+
+
+def _joined(operator: str, tests: Iterable[Node], neutral: Constant) -> Node:
+    terms = [term for test in tests for term in terms_of(operator, test)]
+    if (decisive := Constant(not neutral.value)) in terms:
+        return decisive
+    terms = [term for term in terms if term != neutral] or [neutral]
+    return reduce(lambda left, right: Binary(operator, left, right), terms)
+
+
+def terms_of(operator: str, node: Node) -> list[Node]:
+    """`[a, b, c]` for `a and b and c`."""
+    if isinstance(node, Binary) and node.operator == operator:
+        return [*terms_of(operator, node.left), *terms_of(operator, node.right)]
+    return [node]
+
+
+# `<` and its kin are left out: NaN makes both them and their opposites false.
+_OPPOSITES = {"==": "!=", "in": "not in", "is": "is not"}
+_OPPOSITES |= {opposite: relation for relation, opposite in _OPPOSITES.items()}
+
+
+def negation(test: Node) -> Node:
+    match test:
+        case Constant(value):
+            return Constant(not value)
+        case Unary("not", operand):
+            return operand
+        case Binary(relation, left, right) if relation in _OPPOSITES:
+            return Binary(_OPPOSITES[relation], left, right)
+        case Binary("and", left, right):
+            return any_of([negation(left), negation(right)])
+        case Binary("or", left, right):
+            return all_of([negation(left), negation(right)])
+    return Unary("not", test)
+
+
+def choice(test: Node, then: Node, otherwise: Node) -> Node:
+    """`then if test else otherwise`, with nothing needless."""
+    if test == Constant(True) or then == otherwise:
+        return then
+    return otherwise if test == Constant(False) else Conditional(test, then, otherwise)

@@ -14,7 +14,7 @@ from opgen.expr.nodes import NOWHERE, Node
 MAX_LENGTH = 4096
 MAX_DEPTH = 64
 
-_OPERATORS: dict[type[ast.AST], str] = {
+OPERATORS: dict[type[ast.AST], str] = {
     ast.Add: "+",
     ast.Sub: "-",
     ast.Mult: "*",
@@ -143,14 +143,14 @@ class _Parser:
                 spelling = "-" if isinstance(sign, ast.USub) else "not"
                 return nodes.Unary(spelling, sub(operand), span=span)
             case ast.BinOp(left, infix, right):
-                return join(_OPERATORS[type(infix)], [sub(left), sub(right)])
+                return join(OPERATORS[type(infix)], [sub(left), sub(right)])
             case ast.BoolOp(logic, values):
                 terms = [sub(value, len(values) - 1) for value in values]
-                return join(_OPERATORS[type(logic)], terms)
+                return join(OPERATORS[type(logic)], terms)
             case ast.Compare(first, relations, rest):
                 terms = [sub(term, len(rest)) for term in (first, *rest)]
                 tests = [
-                    join(_OPERATORS[type(relation)], terms[i : i + 2])
+                    join(OPERATORS[type(relation)], terms[i : i + 2])
                     for i, relation in enumerate(relations)
                 ]
                 return join("and", tests)

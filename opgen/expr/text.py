@@ -60,7 +60,7 @@ def _spell(node: Node) -> tuple[str, str]:
         case Constant(value):
             text = repr(value).replace("e+", "e")
             return text, "negate" if text.startswith("-") else "atom"
-        case Name(name):
+        case Name(name) | nodes.Member(_, name):
             return name, "atom"
         case nodes.Starred(name):
             return f"*{name}", "atom"
