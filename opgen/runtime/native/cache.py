@@ -14,6 +14,7 @@ from opgen.runtime.native.compiler import compile_in
 from opgen.runtime.native.entries import Entry, read_entries, write_entry
 from opgen.runtime.native.errors import SlowKernelError, ToolchainError
 from opgen.runtime.native.fingerprints import fingerprint, request_key
+from opgen.runtime.native.memory import budget
 
 # ptxas reports both as mere information.
 _SLOW_CODE = re.compile(r".*(?:\b[1-9]\d* bytes spill stores|\(C751\d\).*serialized).*")
@@ -54,9 +55,10 @@ def _find_or_compile(compilation: Compilation, quiet: bool) -> Entry:
             return entry
         for abandoned in folder.glob("work-*"):
             shutil.rmtree(abandoned, ignore_errors=True)
-        with tempfile.TemporaryDirectory(
-            prefix="work-", dir=folder, ignore_cleanup_errors=True
-        ) as work:
+        with (
+            budget.reserved(compilation),
+            tempfile.TemporaryDirectory(prefix="work-", dir=folder) as work,
+        ):
             data, record = compile_in(Path(work), compilation, quiet)
         binary = folder / f"{compilation.file_name}-{record.fingerprint}.so"
         return write_entry(binary, data, record)
