@@ -53,11 +53,11 @@ def _as_text(diagnostics: Sequence[Diagnostic]) -> Iterator[str]:
         if span.file not in files:
             files[span.file] = _lines(span.file)
         lines = files[span.file]
-        yield _printable(f"{span}: {label}: {_shortened(text)}")
+        yield printable(f"{span}: {label}: {_shortened(text)}")
         if 0 < span.line <= len(lines):
             yield from _excerpt(lines[span.line - 1], span, hint)
         elif hint:
-            yield _printable(f"      = {hint}")
+            yield printable(f"      = {hint}")
 
     for span, message, hint, notes, severity in diagnostics:
         yield from block(span, severity, message, hint)
@@ -76,12 +76,12 @@ def _lines(file: str) -> list[str]:
 def _excerpt(line: str, span: Span, hint: str | None) -> Iterator[str]:
     at = max(span.column - 1, 0)
     start, end = max(at - _CONTEXT, 0), at + _CONTEXT
-    before = _printable("..." * (start > 0) + line[start:at])
-    after = _printable(line[at:end] + "..." * (end < len(line)))
+    before = printable("..." * (start > 0) + line[start:at])
+    after = printable(line[at:end] + "..." * (end < len(line)))
     number = f"{span.line:5}"
     indent = " " * sum(map(_width, before))
     yield f"{number} | {before}{after}".rstrip()
-    yield f"{' ' * len(number)} | {indent}^ {_printable(hint or '')}".rstrip()
+    yield f"{' ' * len(number)} | {indent}^ {printable(hint or '')}".rstrip()
 
 
 def _shortened(text: str) -> str:
@@ -89,7 +89,7 @@ def _shortened(text: str) -> str:
     return text if len(text) <= 2 * half else f"{text[:half]} ... {text[-half:]}"
 
 
-def _printable(text: str) -> str:
+def printable(text: str) -> str:
     """A file's control characters must not reach the terminal."""
     if text.isprintable():
         return text

@@ -125,7 +125,8 @@ class OpInfo(_Parts):
     def _tensors(self) -> set[str]:
         # Where an argument and an output share a name, a parameter means the argument.
         tensors = {o.name for o in self.outputs if o.type_name.startswith("Tensor")}
-        tensors -= {each.name for each in (*self.inputs, *self.attributes)}
+        tensors -= {each.name for each in self.attributes}
+        tensors -= {each.name for each in self.inputs}
         return tensors | {i.name for i in self.inputs if not i.is_mutable_attribute}
 
 
@@ -145,7 +146,10 @@ def describe(op: Op) -> OpInfo:
         ),
         tuple(
             AttributeInfo(
-                a.name, a.type.name, a.type.data_type, a.default and a.default.text
+                a.name,
+                a.type.name,
+                a.type.data_type,
+                a.default.text if a.default else None,
             )
             for a in others
             if not a.support_tensor

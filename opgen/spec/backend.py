@@ -29,7 +29,7 @@ _NEED_A_GRID = (
 
 
 def read_backend(tree: Tree, device: Device, call: Launch | None) -> Backend:
-    """`call` holds what the kernel says of every launch. Beside `compute`, it is None."""
+    """`call` is what the kernel says of every launch, or None beside `compute`."""
     table, launch_table = _TABLES[device]
     fields = Fields(tree, table)
     launches: tuple[Launch, ...] = ()

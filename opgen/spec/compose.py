@@ -7,7 +7,6 @@ PyYAML's own composer overflows the C stack on deep nesting.
 from typing import Any
 
 import yaml
-from yaml.cyaml import CParser
 
 from opgen.diagnostics import Span, SpecError
 from opgen.spec.source import Source, duplicate, fault, span_after
@@ -62,7 +61,7 @@ class _Composer:
     def __init__(self, source: Source, allow_duplicates: bool) -> None:
         self.source = source
         self.allow_duplicates = allow_duplicates
-        self.next_event: Any = CParser(source.text).get_event
+        self.next_event: Any = yaml.CBaseLoader(source.text).get_event
         # Each anchored value, with its nodes, characters and levels of nesting.
         self.anchors: dict[str, tuple[Tree, int, int, int]] = {}
         self.nodes = 0

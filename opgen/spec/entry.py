@@ -1,44 +1,35 @@
 """One entry of a spec, as an `Op`."""
 
-import re
 from collections.abc import Collection, Mapping
-from dataclasses import replace
 
-from opgen import dtypes
 from opgen.spec import keys, readers
-from opgen.spec.aliases import check_alias_types, read_aliases
+from opgen.spec.aliases import read_aliases
+from opgen.spec.checks import check_params, check_runnable
 from opgen.spec.fields import Fields, Table
-from opgen.spec.infer_meta import bound_names, read_infer_meta
+from opgen.spec.infer_meta import read_infer_meta
 from opgen.spec.kernel import has_body, read_kernel
+from opgen.spec.marks import apply_marks
 from opgen.spec.model import (
-    Argument,
     Forward,
     InferMeta,
-    Kind,
     Op,
-    Output,
     Record,
     Word,
 )
-from opgen.spec.number_syntax import CONSTANTS
 from opgen.spec.pieces import Piece
 from opgen.spec.sample import read_samples
 from opgen.spec.schema import Schema, parse_schema
 from opgen.spec.scope import Scope
 from opgen.spec.signature import Signatures, check_unique
-from opgen.spec.source import Run, fault
+from opgen.spec.source import Run
 from opgen.spec.tree import Scalar, Tree
 
 _NAME_KEYS = frozenset(keys.FORWARD_NAMES + keys.BACKWARD_NAMES)
-_MARK_KEYS = frozenset(("optional", "intermediate", "no_need_buffer", "support_tensor"))
 _DELEGATED = frozenset(("infer_meta", "inplace", "view"))
 _METADATA = {
     table: keys.metadata_keys(table)
     for table in (keys.ENTRY, keys.INFER_META, keys.KERNEL)
 }
-_LITERALS = frozenset((*CONSTANTS, *dtypes.DTYPES, "None", "nullptr"))
-# The `x` of `x` or `x.dtype()`. Anything else in a `param` is a literal.
-_SUBJECT = re.compile(r"([^\W\d]\w*+)(?:\.|\Z)")
 _NO_INFER_META = InferMeta()
 
 
@@ -60,7 +51,9 @@ class Entries:
         """Reports every fault, and gives as much of the op as could be read."""
         fields = Fields(tree, keys.ENTRY)
         head, scope = self._head(fields)
-        arguments, outputs = self._marked(fields, head, scope)
+        arguments, outputs = apply_marks(
+            fields, head, scope, self.compat.get(scope.op, ())
+        )
         metadata = _metadata(fields, keys.ENTRY)
         if "kernel" not in fields and ("invoke" in fields or "composite" in fields):
             # As in Paddle, the op that such an entry calls decides these.
@@ -112,9 +105,9 @@ class Entries:
             ),
             metadata=metadata,
         )
-        _check_params(op, scope)
+        check_params(op, scope)
         if means_a_kernel and scope.is_whole:
-            _check_runnable(op, scope)
+            check_runnable(op, scope)
         return op
 
     def _head(self, fields: Fields) -> tuple[Schema, Scope]:
@@ -163,61 +156,6 @@ class Entries:
                 return forward
         return None
 
-    def _marked(
-        self, fields: Fields, head: Schema, scope: Scope
-    ) -> tuple[tuple[Argument, ...], tuple[Output, ...]]:
-        """The arguments and outputs, as `optional` and the like mark them."""
-        from_compat = self.compat.get(scope.op, ())
-        if not from_compat and _MARK_KEYS.isdisjoint(fields.values):
-            return head.arguments, head.outputs
-
-        def listed(key: str, valid: Collection[str], what: str) -> set[str]:
-            words = fields.get(key, readers.words, ())
-            return {word.text for word in scope.known(key, words, valid, what)}
-
-        inputs = scope.inputs
-        attributes = scope.arguments.keys() - inputs
-        optional = listed("optional", scope.values, "an argument or output")
-        intermediate = listed("intermediate", scope.outputs, "an output")
-        unread = listed("no_need_buffer", inputs, "a tensor argument")
-        mutable = listed("support_tensor", attributes, "an attribute")
-        mutable |= attributes.intersection(from_compat)
-        if head.text and any(
-            not each.optional and each.name in optional
-            for each in (*head.arguments, *head.outputs)
-        ):
-            fields.refuse(
-                "optional", "would change the schema", "write '?' in it instead"
-            )
-        marked = optional | unread | mutable
-        arguments = tuple(
-            (
-                replace(
-                    each,
-                    optional=each.optional or each.name in optional,
-                    no_need_buffer=each.name in unread,
-                    support_tensor=each.name in mutable,
-                )
-                if each.name in marked
-                else each
-            )
-            for each in head.arguments
-        )
-        marked = optional | intermediate
-        outputs = tuple(
-            (
-                replace(
-                    each,
-                    optional=each.optional or each.name in optional,
-                    intermediate=each.name in intermediate,
-                )
-                if each.name in marked
-                else each
-            )
-            for each in head.outputs
-        )
-        return arguments, outputs
-
 
 def _signature_text(fields: Fields) -> str:
     values = fields.tree.values
@@ -254,48 +192,3 @@ def _part(
         for name, value in _metadata(part, table).items():
             metadata[f"{key}.{name}"] = value
     return part
-
-
-def _check_params(op: Op, scope: Scope) -> None:
-    lists = {"infer_meta.param": op.infer_meta.param}
-    # A launch's `param` holds expressions, whose names are checked with their meaning.
-    if op.kernel and not any(each.launches for each in op.kernel.backends):
-        lists["kernel.param"] = op.kernel.param
-    for key, words in lists.items():
-        others = [word for word in words or () if word.text not in scope.arguments]
-        valid = scope.values | bound_names(op.infer_meta) if others else set()
-        for word in others:
-            subject = _SUBJECT.match(word.text)
-            if subject and subject[1] not in _LITERALS:
-                scope.check(key, subject[1], word.span, valid, "an argument")
-
-
-def _check_runnable(op: Op, scope: Scope) -> None:
-    """What Paddle's entries may do, but an op with a kernel may not."""
-    report = scope.run.report
-    if has_no_effect(op.arguments, op.outputs) and not op.side_effects:
-        report(fault(op.span, no_effect_message(op.name), NO_EFFECT_HINT))
-    in_place = {(pair.output, pair.input) for pair in op.inplace}
-    for output in op.outputs:
-        argument = scope.arguments.get(output.name)
-        if argument and (output.name, output.name) not in in_place:
-            message = f"the output {output.name!r} has the name of an argument"
-            report(fault(output.span, message, None, (argument.span, "the argument")))
-    for argument in op.arguments:
-        default = argument.default and argument.default.value
-        if argument.type.kind is Kind.DTYPE and isinstance(default, str):
-            if default not in dtypes.DTYPES:
-                report(fault(argument.span, f"no kernel takes the dtype {default}"))
-    check_alias_types("inplace", op.inplace, scope)
-    check_alias_types("view", op.view, scope)
-
-
-NO_EFFECT_HINT = "mark what it writes as 'Tensor!', or add 'side_effects: true'"
-
-
-def has_no_effect(arguments: tuple[Argument, ...], outputs: tuple[Output, ...]) -> bool:
-    return not outputs and not any(argument.mutated for argument in arguments)
-
-
-def no_effect_message(name: str) -> str:
-    return f"{name!r} neither returns nor mutates anything, so a compiler may drop it"

@@ -156,12 +156,8 @@ def _compute(tree: Tree, scope: Scope) -> tuple[Named, ...]:
         raise tree.error(message, hint)
     lines = readers.named(tree, readers.lone)
     valid = set(targets)
-    if all(
-        [
-            scope.check("compute", n, k.span, valid, "an output")
-            for n, k in tree.keys.items()
-        ]
-    ):
+    named = tuple(map(readers.word, tree.keys.values()))
+    if scope.known("compute", named, valid, "an output") == named:
         for name in needed:
             if name not in tree.keys:
                 tree.report(f"compute has no line for the output {name!r}")

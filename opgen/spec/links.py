@@ -14,9 +14,9 @@ def check_links(run: Run, ops: Sequence[Op], sound: Sequence[Op]) -> None:
     is_sound = {id(op) for op in sound}
     pairs: dict[tuple[str, str], tuple[Op, Op]] = {}
     for op in ops:
-        if op.forward and (primal := by_name.get(op.forward.name)):
-            if primal.has_kernel and primal.name == op.forward.name:
-                pairs[primal.name, op.name] = primal, op
+        primal = by_name.get(op.forward.name) if op.forward else None
+        if primal and primal.has_kernel:
+            pairs[primal.name, op.name] = primal, op
         if op.has_kernel:
             with run:
                 _check_invoke(op, by_name)
@@ -78,7 +78,11 @@ def _check_pair(primal: Op, backward: Op) -> None:
         )
         raise fault(backward.span, message, None, note)
     start = f"the forward of {backward.name!r} does not match {primal.name!r}"
-    if forward.name not in (primal.name, primal.name.partition(".")[0]):
+    if forward.name not in (
+        primal.name,
+        primal.inplace_name,
+        primal.name.split(".")[0],
+    ):
         raise fault(forward.span, f"{start}: it names {forward.name!r}", None, note)
     parts: tuple[
         tuple[str, Sequence[Argument | Output], Sequence[Argument | Output]], ...

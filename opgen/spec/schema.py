@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from string import ascii_lowercase
 from typing import NamedTuple
 
@@ -52,7 +53,9 @@ def parse_schema(piece: Piece, signatures: Signatures) -> Schema:
             for alias_set in declaration.annotated.alias_sets
         }
     check_arguments(arguments, signatures.run)
-    outputs, inplace, view = [], [], []
+    outputs = []
+    inplace: list[Alias] = []
+    view: list[Alias] = []
     for output, annotated in _results(results, arguments, signatures):
         outputs.append(output)
         for alias_set in sorted(annotated.alias_sets & owners.keys())[:1]:
@@ -153,32 +156,28 @@ def _type(type: Type, optional: bool, mark: str = "") -> str:
 
 
 def _declarations(argument: Argument, mark: str) -> Iterator[str]:
-    default, record = argument.default, argument.type.record
-    if not record:
-        yield _declaration(argument, argument.name, mark, default and (default.value,))
+    for each in _flattened(argument):
+        literal = _literal(each.default.value, each.type) if each.default else ""
+        # What a schema cannot spell is left for the op's own function to fill in.
+        text = _type(each.type, each.optional or literal is None, mark)
+        yield f"{text} {each.name}" + (f"={literal or None}" if each.default else "")
+
+
+def _flattened(argument: Argument) -> Iterator[Argument]:
+    """The argument, or one for each field of its record."""
+    if not argument.type.record:
+        yield argument
         return
-    for index, field in enumerate(record.fields):
+    default = argument.default
+    for index, field in enumerate(argument.type.record.fields):
         values = default.value if default else None
         value = values[index] if isinstance(values, tuple) else None
-        name = f"{argument.name}_{field.name}"
-        yield _declaration(field, name, "", default and (value,), argument.optional)
-
-
-def _declaration(
-    argument: Argument,
-    name: str,
-    mark: str,
-    default: tuple[Value] | None,
-    optional: bool = False,
-) -> str:
-    optional = optional or argument.optional
-    if not default:
-        return f"{_type(argument.type, optional, mark)} {name}"
-    literal = _literal(default[0], argument.type)
-    if literal is None:
-        # What a schema cannot spell is left for the kernel's binding to fill in.
-        optional, literal = True, "None"
-    return f"{_type(argument.type, optional, mark)} {name}={literal}"
+        yield replace(
+            field,
+            name=f"{argument.name}_{field.name}",
+            default=replace(default, value=value) if default else None,
+            optional=argument.optional or field.optional,
+        )
 
 
 def _literal(value: Value, type: Type) -> str | None:

@@ -67,9 +67,10 @@ class Signatures:
         annotated = self.type(piece.cut(0, name_offset))
         if not is_name(name):
             raise piece.error(f"{name!r} is not a valid name", NAME_RULE, name_offset)
-        if annotated.mutated and annotated.type.kind not in (Kind.TENSOR, Kind.OPAQUE):
-            if not (self.in_schema and annotated.type.is_list):
-                raise piece.error(f"only a tensor can be written, and {name!r} is none")
+        # A schema may also say that a list, or an object, is written.
+        writable = annotated.type.kind in (Kind.TENSOR, Kind.OPAQUE)
+        if annotated.mutated and not (writable or self.in_schema):
+            raise piece.error(f"only a tensor can be written, and {name!r} is none")
         default = None
         if equals:
             text = piece.cut(len(head) + 1)
