@@ -6,7 +6,7 @@ BIN = $(VENV)/bin
 EXTRAS = dev$(if $(shell command -v nvcc),,$(comma)cuda)
 comma = ,
 
-.PHONY: demo test lint
+.PHONY: demo test sweep lint
 
 demo: .venv-demo/installed
 	.venv-demo/bin/opgen build ops.yaml
@@ -15,6 +15,13 @@ demo: .venv-demo/installed
 # A tensor-core compile takes 4 GB, so a large machine still gets few workers.
 test: $(VENV)/installed
 	$(BIN)/pytest --numprocesses=auto --maxprocesses=4 --dist=worksteal $(TESTS)
+
+# Every float32, then the conversions' tests vectorised for this machine, for AVX2 and for Arm.
+sweep: $(VENV)/installed
+	$(BIN)/pytest tests/include/sweep_float32.py
+	for target in native x86-64-v3 armv8-a; do \
+	  CAST_TEST_TARGET=$$target $(BIN)/pytest tests/include/test_convert.py || exit; \
+	done
 
 lint: $(VENV)/installed
 	$(BIN)/ruff check .

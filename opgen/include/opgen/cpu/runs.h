@@ -159,12 +159,13 @@ OPGEN_INLINE void convert_pack(const V* __restrict values, To* __restrict to,
 // Decodes `count` elements. For a packed type, `count` is even.
 template <class T>
 OPGEN_VECTORISED void decode_run(const T* from, value_t<T>* __restrict values, int64_t count) {
-  int64_t done = 0;
-  for (; done + pack_size <= count; done += pack_size) {
+  for (int64_t done = 0; done + pack_size <= count; done += pack_size) {
     const PackReader<T> pack(from + done / lanes_of<T>);
     for (int i = 0; i < pack_size; ++i) values[done + i] = pack[i];
   }
-  for (; done < count; ++done) values[done] = load(from, done / lanes_of<T>, done % lanes_of<T>);
+  for (int64_t i = count - count % pack_size; i < count; ++i) {
+    values[i] = load(from, i / lanes_of<T>, i % lanes_of<T>);
+  }
 }
 
 // Converts `count` values to a type that is not packed. Only stochastic rounding reads `random`.
@@ -172,12 +173,11 @@ template <class To, RoundMode R, Overflow O, class V>
 OPGEN_VECTORISED void convert_run(const V* values, To* to, int64_t count,
                                   const uint32_t* random = nullptr) {
   constexpr bool stochastic = R == RoundMode::stochastic;
-  int64_t done = 0;
-  for (; done + pack_size <= count; done += pack_size) {
+  for (int64_t done = 0; done + pack_size <= count; done += pack_size) {
     convert_pack<To, R, O>(values + done, to + done, stochastic ? random + done : nullptr);
   }
-  for (; done < count; ++done) {
-    to[done] = convert<To, R, O>(values[done], stochastic ? random[done] : 0);
+  for (int64_t i = count - count % pack_size; i < count; ++i) {
+    to[i] = convert<To, R, O>(values[i], stochastic ? random[i] : 0);
   }
 }
 
