@@ -1,3 +1,6 @@
+import os
+from pathlib import Path
+
 import pytest
 
 
@@ -7,3 +10,11 @@ def cold_cache(tmp_path_factory, monkeypatch):
     folder = tmp_path_factory.mktemp("cache")
     monkeypatch.setenv("OPGEN_CACHE_DIR", str(folder))
     return folder
+
+
+@pytest.fixture(scope="session")
+def corpora():
+    """Other projects' data files, which are not part of the repository."""
+    if not (folder := os.environ.get("OPGEN_CORPORA")):
+        pytest.skip("OPGEN_CORPORA is not set")
+    return Path(folder)

@@ -151,14 +151,13 @@ class Space:
 
     def name(self, variant: Variant) -> str:
         """A readable name, from the parameters that have more than one value."""
-        varying = [name for name, values in self.params.items() if len(values) > 1]
-        return ",".join(f"{n}={spell(variant[n])}" for n in varying or self.params)
+        return ",".join([f"{name}={spell(variant[name])}" for name in self._varying])
 
     def tags(self, variant: Variant) -> dict[str, Value]:
         """The tags of the groups that hold `variant`. The earlier group's tag wins."""
         tags: dict[str, Value] = {}
-        for group in reversed(self.select):
-            if group.tags and all(variant[n] in v for n, v in group.values.items()):
+        for group in reversed(self._tagged):
+            if all(variant[n] in v for n, v in group.values.items()):
                 tags.update(group.tags)
         return tags
 
@@ -197,6 +196,14 @@ class Space:
     def _declaration(self) -> tuple[object, ...]:
         fields = [(n, p.values, p.bits, p.by_value) for n, p in self.parameters.items()]
         return repr(fields), repr(self.select), self.require
+
+    @cached_property
+    def _varying(self) -> list[str]:
+        return [n for n, values in self.params.items() if values[1:]] or [*self.params]
+
+    @cached_property
+    def _tagged(self) -> list[Group]:
+        return [group for group in self.select if group.tags]
 
     @cached_property
     def _shifts(self) -> list[int]:

@@ -34,7 +34,7 @@ def compile_all(
     """
     units = {each: _resolved(each) for each in compilations}
     folders = {Path(path) for unit in units.values() for path in unit.include_dirs}
-    parcel = Parcel([package, *folders])
+    parcel = Parcel([package, *folders], without=into)
     futures = {executor.submit(_compile, unit, parcel): c for c, unit in units.items()}
     try:
         with suppress(TimeoutError):

@@ -6,6 +6,7 @@ from concurrent.futures import Executor, ThreadPoolExecutor
 from contextlib import contextmanager
 
 from opgen.errors import OpgenError
+from opgen.runtime.native.toolchain import install_extra
 
 _CONNECT_SECONDS = 10
 
@@ -28,7 +29,7 @@ def open_executor(scheduler: str | None, jobs: int | None = None) -> Iterator[Ex
         from distributed import Client
     except ImportError:
         raise OpgenError(
-            "--scheduler needs Dask: pip install 'opgen[cluster]'"
+            f"--scheduler needs Dask: {install_extra('cluster')}"
         ) from None
     try:
         client = Client(scheduler, timeout=_CONNECT_SECONDS, set_as_default=False)

@@ -17,7 +17,8 @@ Relocate = Callable[[Path], Path]
 class Parcel:
     """Stays a list of paths within one process, and packs their files when pickled."""
 
-    def __init__(self, folders: Iterable[Path]) -> None:
+    def __init__(self, folders: Iterable[Path], without: Path | None = None) -> None:
+        self._without = without and without.resolve()
         named = {folder.resolve() for folder in folders}
         self._roots = sorted(each for each in named if named.isdisjoint(each.parents))
         self._version = opgen.__version__
@@ -33,7 +34,8 @@ class Parcel:
             for index, root in enumerate(self._roots):
                 for path in sorted(root.rglob("*")):
                     name = path.relative_to(root)
-                    if path.is_file() and not _is_clutter(name):
+                    is_wanted = path.parent != self._without and not _is_clutter(name)
+                    if is_wanted and path.is_file():
                         archive.writestr(
                             f"{index}/{root.name}/{name}", path.read_bytes()
                         )
