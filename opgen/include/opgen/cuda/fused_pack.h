@@ -1,0 +1,170 @@
+// Neighbouring elements in registers, as they lie in memory: moved up to 16 bytes at a time.
+#pragma once
+
+#include <opgen/cuda/fused_grid.h>
+#include <opgen/cuda/fused_hardware.h>
+
+namespace opgen::cuda::fused {
+
+// `W` columns from `column`, of which those from `begin` to `end` are to be touched.
+template <int W>
+struct Run {
+  int64_t column;
+  int begin, end;
+
+  // Keeps the columns from `first` to `last`, which is excluded.
+  __device__ __forceinline__ static Run within(int64_t column, int64_t first, int64_t last) {
+    return {column, int(greater<int64_t>(first - column, 0)),
+            int(greater<int64_t>(lesser<int64_t>(last - column, W), 0))};
+  }
+
+  __device__ __forceinline__ bool is_whole() const { return begin == 0 && end == W; }
+  __device__ __forceinline__ bool has(int i) const { return i >= begin && i < end; }
+};
+
+template <int Bytes>
+using Unsigned = std::conditional_t<
+    Bytes == 1, uint8_t,
+    std::conditional_t<Bytes == 2, uint16_t, std::conditional_t<Bytes == 4, uint32_t, uint64_t>>>;
+
+// The bits of `W` elements. They are kept in whole words: the compiler would give each small
+// item a register, and wait for a load in order to fill it.
+template <class T, int W>
+class Pack {
+  static constexpr int lanes = lanes_of<T>, units = W / lanes, bytes = units * sizeof(T);
+  static constexpr int element_bits = 8 * sizeof(T) / lanes;
+  using Unit = Unsigned<sizeof(T)>;
+  using Word = std::conditional_t<sizeof(T) == 8, uint64_t, uint32_t>;
+  static constexpr int word_bits = 8 * sizeof(Word), word_count = ceil_div(bytes, sizeof(Word));
+
+ public:
+  static constexpr int alignment = lesser(bytes, 16);
+
+  // `row` is the address of column 0, and `stride` the units from one column's to the next's.
+  __device__ __forceinline__ static Pack load(const T* row, int64_t stride, Run<W> run) {
+    const Unit* first = reinterpret_cast<const Unit*>(row) + unit_of(run.column) * stride;
+    Pack pack;
+    if (is_vector(first, stride, run)) {
+      pack.load_vectors(first);
+    } else if (units > 1 && stride == 0 && run.begin < run.end) {
+      const Word repeated = *first * (Word(~Word(0)) / Unit(~Unit(0)));
+      OPGEN_UNROLL
+      for (Word& word : pack.words_) word = repeated;
+    } else {
+      OPGEN_UNROLL
+      for (int i = 0; i < W; i += lanes, first += stride) {
+        if (run.has(i) || run.has(i + lanes - 1)) pack.put(i, *first);
+      }
+    }
+    return pack;
+  }
+
+  // Where a run holds half of a packed unit, no other thread of this launch may touch that unit.
+  __device__ __forceinline__ void store(T* row, int64_t stride, Run<W> run) const {
+    Unit* first = reinterpret_cast<Unit*>(row) + unit_of(run.column) * stride;
+    if (is_vector(first, stride, run)) return store_vectors(first);
+    OPGEN_UNROLL
+    for (int i = 0; i < W; i += lanes, first += stride) {
+      if (run.has(i) && run.has(i + lanes - 1)) {
+        *first = Unit(bits_from(i));
+      } else if (lanes > 1 && (run.has(i) || run.has(i + 1))) {
+        const Word own = run.has(i) ? 0x0F : 0xF0;
+        *first = Unit((*first & ~own) | (bits_from(i) & own));
+      }
+    }
+  }
+
+  __device__ __forceinline__ value_t<T> operator[](int i) const {
+    if constexpr (hardware::widens_pairs<T>) {
+      return hardware::widen<T>(bits_from(i - i % 2), i % 2);
+    } else if constexpr (std::is_same_v<T, bool>) {
+      return Unit(bits_from(i)) != 0;
+    } else if constexpr (std::is_arithmetic_v<T>) {
+      return bit_cast<T>(Unit(bits_from(i)));
+    } else {
+      constexpr Word mask = (1 << element_bits) - 1;
+      return decode(from_bits<element_t<T>>(bits_from(i) & mask));
+    }
+  }
+
+  // Casts `value(i)` for each `i`, with `random(i)` for stochastic rounding.
+  template <RoundMode Mode, Overflow O, class Value, class Random>
+  __device__ __forceinline__ static Pack of(Value value, Random random) {
+    using Element = element_t<T>;
+    constexpr RoundMode R = rounding_of<T, Mode>;
+    constexpr bool from_float = std::is_same_v<decltype(value(0)), float>;
+    Pack pack;
+    OPGEN_UNROLL
+    for (int i = 0; i < W; ++i) {
+      if constexpr (from_float && hardware::narrows_pairs<T, R>) {
+        if (i % 2) continue;
+        const float next = W > 1 ? value(i + 1) : 0;
+        pack.put(i, hardware::narrow_pair<T, R, saturates<T, O>>(value(i), next));
+      } else if constexpr (from_float && hardware::rounds_to_integer<Element, R>) {
+        const int32_t whole = hardware::round_to_integer<R>(value(i));
+        pack.put(i, bit_cast<Unit>(convert<T, R, Overflow::saturate>(whole)));
+      } else {
+        pack.put(i, bit_cast<Unit>(convert<T, R, O>(value(i), random(i))));
+      }
+    }
+    return pack;
+  }
+
+ private:
+  struct alignas(alignment) Vector {
+    Word words[ceil_div(alignment, sizeof(Word))];
+  };
+  static constexpr int vector_words = sizeof(Vector) / sizeof(Word);
+
+  // A run of a packed type starts at an even column, which may be negative.
+  __device__ __forceinline__ static int64_t unit_of(int64_t column) { return column >> lanes / 2; }
+
+  __device__ __forceinline__ static bool is_vector(const Unit* first, int64_t stride, Run<W> run) {
+    return units > 1 && stride == 1 && run.is_whole() && uintptr_t(first) % alignment == 0;
+  }
+
+  __device__ __forceinline__ void load_vectors(const Unit* first) {
+    if constexpr (bytes < sizeof(Word)) {
+      words_[0] = *reinterpret_cast<const Unsigned<bytes>*>(first);
+    } else {
+      OPGEN_UNROLL
+      for (int i = 0; i < word_count; i += vector_words) {
+        const Vector vector = reinterpret_cast<const Vector*>(first)[i / vector_words];
+        OPGEN_UNROLL
+        for (int j = 0; j < vector_words; ++j) words_[i + j] = vector.words[j];
+      }
+    }
+  }
+
+  __device__ __forceinline__ void store_vectors(Unit* first) const {
+    if constexpr (bytes < sizeof(Word)) {
+      *reinterpret_cast<Unsigned<bytes>*>(first) = Unsigned<bytes>(words_[0]);
+    } else {
+      OPGEN_UNROLL
+      for (int i = 0; i < word_count; i += vector_words) {
+        Vector vector;
+        OPGEN_UNROLL
+        for (int j = 0; j < vector_words; ++j) vector.words[j] = words_[i + j];
+        reinterpret_cast<Vector*>(first)[i / vector_words] = vector;
+      }
+    }
+  }
+
+  __device__ __forceinline__ Word bits_from(int i) const {
+    return words_[i * element_bits / word_bits] >> i * element_bits % word_bits;
+  }
+
+  __device__ __forceinline__ void put(int i, Word bits) {
+    words_[i * element_bits / word_bits] |= bits << i * element_bits % word_bits;
+  }
+
+  Word words_[word_count] = {};
+};
+
+template <int W>
+struct Pack<absent, W> {
+  __device__ __forceinline__ static Pack load(const absent*, int64_t, Run<W>) { return {}; }
+  __device__ __forceinline__ value_t<absent> operator[](int) const { return 0; }
+};
+
+}  // namespace opgen::cuda::fused
