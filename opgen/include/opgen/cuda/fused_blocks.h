@@ -67,32 +67,37 @@ class Blocks {
     teams.realign = realignment();
     teams.even_columns = Sizes::has_packed;
     const int64_t span = teams.block + (teams.realign | (teams.even_columns & teams.block));
-    if (span > 3 * few_runs * W) return deal<many_runs>(teams, span);
-    deal<few_runs>(teams, span);
+    const bool regular = blocks_are_whole_runs() &&
+                         are_regular<W>(space_, operands_.element_sinks, operands_.element_sources);
+    if (!regular) return deal<few_runs, false, true>(teams, span);
+    if (teams.block <= 3 * few_runs * W) return deal<few_runs, true, false>(teams, teams.block);
+    if (teams.block <= largest_team * many_runs * W) {
+      return deal<many_runs, true, false>(teams, teams.block);
+    }
+    deal<few_runs, true, true>(teams, teams.block);
   }
 
  private:
-  using Operands = BlockOperands<
-      decltype(sinks_of<0, element_index>(std::declval<Iteration<N>>(), ElementOutputs())),
-      decltype(sinks_of<block_outputs, block_index>(std::declval<Iteration<N>>(), BlockOutputs())),
-      decltype(sources_of<element_inputs>(std::declval<Iteration<N>>(), ElementInputs())),
-      decltype(sources_of<block_inputs>(std::declval<Iteration<N>>(), BlockInputs()))>;
+  using Operands = BlockOperands<SinksOf<0, element_index, ElementOutputs>,
+                                 SinksOf<block_outputs, block_index, BlockOutputs>,
+                                 SourcesOf<element_inputs, ElementInputs>,
+                                 SourcesOf<block_inputs, BlockInputs>>;
 
   int64_t blocks_in_row() const { return ceil_div(space_.shape[space_.rank - 1], space_.block); }
+  bool blocks_are_whole_runs() const { return space_.block % W == 0 || blocks_in_row() == 1; }
 
   // A mask for the columns by which runs may move left, to where the first output is aligned.
   int realignment() const {
     if constexpr (ElementOutputs::size > 0) {
       const auto& first = get<0>(operands_.element_sinks);
-      const bool aligned = rows_are_aligned(space_, 0, first.data, W) &&
-                           (space_.block % W == 0 || blocks_in_row() == 1);
+      const bool aligned = is_aligned<W>(space_, first) && blocks_are_whole_runs();
       if (!aligned && first.stride == 1 && space_.block >= 2 * W) return W - 1;
     }
     return 0;
   }
 
   // `span` is the most columns that a block's runs cover.
-  template <int U>
+  template <int U, bool Regular, bool Long>
   void deal(Teams teams, int64_t span) const {
     const int64_t wanted = ceil_div(span, U * W);
     teams.size = 1;
@@ -113,12 +118,12 @@ class Blocks {
       teams.parts = ceil_div(sweeps, teams.sweeps);
       const Scratch<Maxima> partial(blocks * teams.parts, stream_);
       return for_each_parity(teams, [&](const Grid<N>& grid) {
-        launch_teams<U>(grid, teams, Pass::measure, partial.data);
-        launch_teams<U>(grid, teams, Pass::finish, partial.data);
+        launch_teams<U, Regular, Long>(grid, teams, Pass::measure, partial.data);
+        launch_teams<U, Regular, Long>(grid, teams, Pass::finish, partial.data);
       });
     }
     for_each_parity(teams, [&](const Grid<N>& grid) {
-      launch_teams<U>(grid, teams, Pass::both, nullptr);
+      launch_teams<U, Regular, Long>(grid, teams, Pass::both, nullptr);
     });
   }
 
@@ -143,12 +148,12 @@ class Blocks {
     }
   }
 
-  template <int U>
+  template <int U, bool Regular, bool Long>
   void launch_teams(const Grid<N>& grid, const Teams& teams, Pass pass, Maxima* partial) const {
     const int threads = teams.size > warp_threads ? teams.size : small_teams_threads;
     cuda::launch({"sweep_blocks", {ceil_div(grid.count, threads / teams.size)}, {threads}}, stream_,
-                 sweep_blocks<W, U, N, Formula, Operands, Maxima>, formula_, grid, teams, operands_,
-                 pass, partial);
+                 sweep_blocks<W, U, Regular, Long, N, Formula, Operands, Maxima>, formula_, grid,
+                 teams, operands_, pass, partial);
   }
 
   cudaStream_t stream_;

@@ -20,20 +20,22 @@ __device__ __forceinline__ auto evaluate(const Formula& formula, const Columns& 
   return results;
 }
 
-// An item is a run of `W` columns, and a thread takes `U` of them. With `realign`, the runs of
-// each row move left to where the first output is aligned.
-template <int W, int U, int N, class Formula, class Sinks, class Sources>
+// An item is a run of `W` columns, and a thread takes `U` of them. The runs of each row move left
+// by the first output's misalignment, under the mask `realign`.
+template <int W, int U, bool Regular, int N, class Formula, class Sinks, class Sources>
 __global__ void __launch_bounds__(row_threads)
     cast_rows(Formula formula, const __grid_constant__ Grid<N> grid, int64_t length, int realign,
               Sinks sinks, Sources sources) {
   Array<Offsets<N>, U> at;
-  Array<Run<W>, U> runs;
+  Array<Run<W, Regular>, U> runs;
   OPGEN_UNROLL
   for (int u = 0; u < U; ++u) {
     const uint32_t item = (blockIdx.x * U + u) * row_threads + threadIdx.x;
     at[u] = grid.locate(lesser(item, grid.count - 1));
-    const int shift = get<0>(sinks).template misalignment<W>(at[u], 0) & realign;
-    runs[u] = Run<W>::within(at[u][grid.along] - shift, 0, item < grid.count ? length : -W);
+    const int lead = Regular ? 0 : get<0>(sinks).template misalignment<W>(at[u], 0) & realign;
+    runs[u] = Run<W, Regular>::within(at[u][grid.along] - lead, 0, length);
+    if constexpr (Regular) runs[u].mask = runs[u].all;
+    if (item >= grid.count) runs[u].mask = 0;
   }
   // Every load is under way before the first is needed.
   const auto loaded = map(sources, [&](const auto& source) {
@@ -138,35 +140,34 @@ class Cast {
   using Sizes = Shape<Outputs, Values<Tensor<const Inputs>...>>;
   static constexpr int first_input = Outputs::size, index_slot = first_input + sizeof...(Inputs);
   static constexpr int N = index_slot + 1, W = Sizes::width, U = Sizes::columns / W;
+  using Sinks = SinksOf<0, index_slot, Outputs>;
+  using Sources = SourcesOf<first_input, Values<Tensor<const Inputs>...>>;
 
  public:
   Cast(cudaStream_t stream, const Formula& formula, const Outputs& outputs,
        const Tensor<const Inputs>&... inputs)
-      : stream_(stream),
-        formula_(formula),
-        outputs_(outputs),
-        inputs_(values(inputs...)),
-        space_(get<0>(outputs).tensor.sizes()) {
-    place<0, index_slot>(space_, outputs_);
-    place<first_input>(space_, inputs_);
+      : stream_(stream), formula_(formula), space_(get<0>(outputs).tensor.sizes()) {
+    place<0, index_slot>(space_, outputs);
+    place<first_input>(space_, values(inputs...));
     space_.order_by(0);
     space_.coalesce();
+    sinks_ = sinks_of<0, index_slot>(space_, outputs);
+    sources_ = sources_of<first_input>(space_, values(inputs...));
   }
 
   void launch() const {
     // Short or strided rows would leave most of a wide run unused.
     if (last_stride(space_, 0) != 1 || length() < W) {
       constexpr int unit = Sizes::has_packed ? 2 : 1;
-      return launch_rows<unit, 4 / unit>(false);
+      return launch_rows<unit, 4 / unit, false>(false);
     }
     if (const int axis = crossed_axis(); axis >= 0) return launch_squares(axis);
-    launch_rows<W, U>(!rows_are_aligned(space_, 0, get<0>(outputs_).tensor.data(), W));
+    if (are_regular<W>(space_, sinks_, sources_)) return launch_rows<W, U, true>(false);
+    launch_rows<W, U, false>(!is_aligned<W>(space_, get<0>(sinks_)));
   }
 
  private:
   int64_t length() const { return space_.shape[space_.rank - 1]; }
-  auto sinks() const { return sinks_of<0, index_slot>(space_, outputs_); }
-  auto sources() const { return sources_of<first_input>(space_, inputs_); }
 
   bool is_crossed(int slot, int axis) const {
     const int64_t stride = last_stride(space_, slot);
@@ -185,7 +186,7 @@ class Cast {
     return -1;
   }
 
-  template <int Width, int Runs>
+  template <int Width, int Runs, bool Regular>
   void launch_rows(bool misaligned) const {
     // Runs must not start in the middle of a packed unit.
     const int realign = misaligned ? Width - 1 - Sizes::has_packed : 0;
@@ -193,9 +194,9 @@ class Cast {
     axes.add_coordinate(Grid<N>::along, ceil_div(length() + realign, Width), Width);
     axes.add_rows(space_);
     axes.for_each_grid([&](const Grid<N>& grid) {
-      cuda::launch({"cast_rows", {ceil_div(grid.count, row_threads * Runs)}, {row_threads}}, stream_,
-                   cast_rows<Width, Runs, N, Formula, decltype(sinks()), decltype(sources())>,
-                   formula_, grid, length(), realign, sinks(), sources());
+      cuda::launch({"cast_rows", {ceil_div(grid.count, row_threads * Runs)}, {row_threads}},
+                   stream_, cast_rows<Width, Runs, Regular, N, Formula, Sinks, Sources>,
+                   formula_, grid, length(), realign, sinks_, sources_);
     });
   }
 
@@ -215,16 +216,16 @@ class Cast {
     axes.for_each_grid([&](const Grid<N>& grid) {
       cuda::launch(
           {"cast_squares", {grid.count}, {Tile::threads}, {}, Tile::side * Tile::side * cell_bytes},
-          stream_, cast_squares<W, U, N, Formula, decltype(sinks()), decltype(sources())>, formula_,
-          grid, crossing, sinks(), sources());
+          stream_, cast_squares<W, U, N, Formula, Sinks, Sources>, formula_, grid, crossing,
+          sinks_, sources_);
     });
   }
 
   cudaStream_t stream_;
   Formula formula_;
-  Outputs outputs_;
-  Values<Tensor<const Inputs>...> inputs_;
   Iteration<N> space_;
+  Sinks sinks_;
+  Sources sources_;
 };
 
 }  // namespace fused

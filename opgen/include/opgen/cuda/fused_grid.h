@@ -52,10 +52,12 @@ struct Grid {
   static constexpr int64_t most_items = 1 << 30;
 
   uint32_t count;
-  int rank;
   Offsets<N> origin;
-  Divisor sizes[most_axes];
-  Offsets<N> strides[most_axes] = {};
+  // The slowest axis needs no division, and is often the only one.
+  Offsets<N> slowest;
+  int faster_axes;
+  Divisor sizes[most_axes - 1];
+  Offsets<N> strides[most_axes - 1] = {};
 
   __device__ __forceinline__ Offsets<N> locate(uint32_t item) const {
     Offsets<N> at = origin;
@@ -64,12 +66,12 @@ struct Grid {
       for (int i = 0; i < N + 2; ++i) at[i] += steps * by[i];
     };
     OPGEN_KEEP_LOOP
-    for (int axis = 0; axis < rank - 1; ++axis) {
+    for (int axis = 0; axis < faster_axes; ++axis) {
       const uint32_t rest = sizes[axis].divide(item);
       advance(item - rest * sizes[axis].value, strides[axis]);
       item = rest;
     }
-    advance(item, strides[rank - 1]);
+    advance(item, slowest);
     return at;
   }
 };
@@ -126,10 +128,13 @@ class Axes {
       if (fits) {
         Grid<N> grid;
         grid.count = uint32_t(inner * lesser(piece, size - done));
-        grid.rank = rank;
         grid.origin = at;
-        for (int axis = 0; axis < rank - 1; ++axis) grid.sizes[axis] = Divisor(sizes_[axis]);
-        for (int axis = 0; axis < rank; ++axis) grid.strides[axis] = strides_[axis];
+        grid.slowest = strides_[rank - 1];
+        grid.faster_axes = rank - 1;
+        for (int axis = 0; axis < rank - 1; ++axis) {
+          grid.sizes[axis] = Divisor(uint32_t(sizes_[axis]));
+          grid.strides[axis] = strides_[axis];
+        }
         visit(grid);
       } else {
         cover(rank - 1, at, most_items, visit);

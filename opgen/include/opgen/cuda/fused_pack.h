@@ -6,21 +6,37 @@
 
 namespace opgen::cuda::fused {
 
-// `W` columns from `column`, of which those from `begin` to `end` are to be touched.
-template <int W>
+// `W` columns from `column`. Bit `i` of `mask` says whether the `i`th is to be touched.
+//
+// `Regular` is the host's promise that a run is touched wholly or not at all, and that each
+// operand is aligned and dense along it, or else only read and the same throughout.
+template <int W, bool Regular = false>
 struct Run {
-  int64_t column;
-  int begin, end;
+  static constexpr int width = W;
+  static constexpr uint32_t all = (1u << W) - 1;
 
-  // Keeps the columns from `first` to `last`, which is excluded.
+  int64_t column;
+  uint32_t mask;
+
+  // Keeps the columns from `first`, which is less than `W` past `column`, up to `last`.
   __device__ __forceinline__ static Run within(int64_t column, int64_t first, int64_t last) {
-    return {column, int(greater<int64_t>(first - column, 0)),
-            int(greater<int64_t>(lesser<int64_t>(last - column, W), 0))};
+    if constexpr (Regular) return {column, column < last ? all : 0};
+    const int begin = column < first ? int(first - column) : 0;
+    const int end = int(greater<int64_t>(lesser<int64_t>(last - column, W), 0));
+    return {column, ((1u << end) - 1) & all << begin};
   }
 
-  __device__ __forceinline__ bool is_whole() const { return begin == 0 && end == W; }
-  __device__ __forceinline__ bool has(int i) const { return i >= begin && i < end; }
+  __device__ __forceinline__ bool is_whole() const { return mask == all; }
+  __device__ __forceinline__ bool has(int i) const { return Regular ? mask : mask >> i & 1; }
 };
+
+// Hides a value's origin, so that what a rare path makes of it is not hoisted into a common one.
+__device__ __forceinline__ int64_t opaque(int64_t value) {
+#ifdef __CUDA_ARCH__
+  asm volatile("" : "+l"(value));
+#endif
+  return value;
+}
 
 template <int Bytes>
 using Unsigned = std::conditional_t<
@@ -41,35 +57,44 @@ class Pack {
   static constexpr int alignment = lesser(bytes, 16);
 
   // `row` is the address of column 0, and `stride` the units from one column's to the next's.
-  __device__ __forceinline__ static Pack load(const T* row, int64_t stride, Run<W> run) {
-    const Unit* first = reinterpret_cast<const Unit*>(row) + unit_of(run.column) * stride;
+  template <bool Regular>
+  __device__ __forceinline__ static Pack load(const T* row, int64_t stride, Run<W, Regular> run) {
+    const Unit* base = reinterpret_cast<const Unit*>(row);
     Pack pack;
-    if (is_vector(first, stride, run)) {
-      pack.load_vectors(first);
-    } else if (units > 1 && stride == 0 && run.begin < run.end) {
-      const Word repeated = *first * (Word(~Word(0)) / Unit(~Unit(0)));
+    if ((Regular || units > 1) && stride == 0) {
+      const Word repeated = run.mask ? *base * (Word(~Word(0)) / Unit(~Unit(0))) : 0;
       OPGEN_UNROLL
       for (Word& word : pack.words_) word = repeated;
-    } else {
+    } else if (is_vector(base, stride, run)) {
+      pack.load_vectors(base + unit_of(run.column));
+    } else if constexpr (!Regular) {
+      const int64_t step = opaque(stride);
+      const Unit* unit = base + unit_of(run.column) * step;
       OPGEN_UNROLL
-      for (int i = 0; i < W; i += lanes, first += stride) {
-        if (run.has(i) || run.has(i + lanes - 1)) pack.put(i, *first);
+      for (int i = 0; i < W; i += lanes, unit += step) {
+        if (run.has(i) || run.has(i + lanes - 1)) pack.put(i, *unit);
       }
     }
     return pack;
   }
 
   // Where a run holds half of a packed unit, no other thread of this launch may touch that unit.
-  __device__ __forceinline__ void store(T* row, int64_t stride, Run<W> run) const {
-    Unit* first = reinterpret_cast<Unit*>(row) + unit_of(run.column) * stride;
-    if (is_vector(first, stride, run)) return store_vectors(first);
-    OPGEN_UNROLL
-    for (int i = 0; i < W; i += lanes, first += stride) {
-      if (run.has(i) && run.has(i + lanes - 1)) {
-        *first = Unit(bits_from(i));
-      } else if (lanes > 1 && (run.has(i) || run.has(i + 1))) {
-        const Word own = run.has(i) ? 0x0F : 0xF0;
-        *first = Unit((*first & ~own) | (bits_from(i) & own));
+  template <bool Regular>
+  __device__ __forceinline__ void store(T* row, int64_t stride, Run<W, Regular> run) const {
+    Unit* base = reinterpret_cast<Unit*>(row);
+    if (is_vector(base, stride, run)) {
+      store_vectors(base + unit_of(run.column));
+    } else if constexpr (!Regular) {
+      const int64_t step = opaque(stride);
+      Unit* unit = base + unit_of(run.column) * step;
+      OPGEN_UNROLL
+      for (int i = 0; i < W; i += lanes, unit += step) {
+        if (run.has(i) && run.has(i + lanes - 1)) {
+          *unit = Unit(bits_from(i));
+        } else if (lanes > 1 && (run.has(i) || run.has(i + 1))) {
+          const Word own = run.has(i) ? 0x0F : 0xF0;
+          *unit = Unit((*unit & ~own) | (bits_from(i) & own));
+        }
       }
     }
   }
@@ -119,8 +144,12 @@ class Pack {
   // A run of a packed type starts at an even column, which may be negative.
   __device__ __forceinline__ static int64_t unit_of(int64_t column) { return column >> lanes / 2; }
 
-  __device__ __forceinline__ static bool is_vector(const Unit* first, int64_t stride, Run<W> run) {
-    return units > 1 && stride == 1 && run.is_whole() && uintptr_t(first) % alignment == 0;
+  template <bool Regular>
+  __device__ __forceinline__ static bool is_vector(const Unit* row, int64_t stride,
+                                                   Run<W, Regular> run) {
+    if constexpr (Regular) return run.is_whole();
+    const bool aligned = uintptr_t(row + unit_of(run.column)) % alignment == 0;
+    return units > 1 && (stride == 1) & run.is_whole() & aligned;
   }
 
   __device__ __forceinline__ void load_vectors(const Unit* first) {
@@ -163,7 +192,12 @@ class Pack {
 
 template <int W>
 struct Pack<absent, W> {
-  __device__ __forceinline__ static Pack load(const absent*, int64_t, Run<W>) { return {}; }
+  static constexpr int alignment = 1;
+
+  template <class AnyRun>
+  __device__ __forceinline__ static Pack load(const absent*, int64_t, AnyRun) {
+    return {};
+  }
   __device__ __forceinline__ value_t<absent> operator[](int) const { return 0; }
 };
 

@@ -85,7 +85,7 @@ __device__ __forceinline__ void share(Maxima& maxima, int team_size) {
 }
 
 // One thread's runs of a part of a block, and what the formula keeps of them.
-template <int W, int U, int N, class Formula, class Operands>
+template <int W, int U, bool Regular, int N, class Formula, class Operands>
 struct Sweeper {
   const Formula& formula;
   const Operands& operands;
@@ -94,8 +94,9 @@ struct Sweeper {
   int64_t first, last, start;
   int team_size;
 
-  __device__ __forceinline__ Run<W> run(int64_t sweep, int u) const {
-    return Run<W>::within(start + (sweep * U + u) * team_size * W, first, last);
+  __device__ __forceinline__ Run<W, Regular> run(int64_t sweep, int u) const {
+    const uint32_t step = team_size * W;
+    return Run<W, Regular>::within(start + sweep * (U * step) + u * step, first, last);
   }
 
   __device__ __forceinline__ auto keep(int64_t sweep) const {
@@ -121,11 +122,11 @@ struct Sweeper {
     };
     OPGEN_UNROLL
     for (int u = 0; u < U; ++u) {
-      const Run<W> columns = run(sweep, u);
+      const auto columns = run(sweep, u);
       if (columns.is_whole()) {
         OPGEN_UNROLL
         for (int i = 0; i < W; ++i) take(u * W + i);
-      } else {
+      } else if constexpr (!Regular) {
         OPGEN_UNROLL
         for (int i = 0; i < W; ++i) {
           if (columns.has(i)) take(u * W + i);
@@ -154,11 +155,13 @@ struct Sweeper {
 };
 
 // No thread leaves early, since the shuffles take whole warps. Spare ones get no columns.
-template <int W, int U, int N, class Formula, class Operands, class Maxima>
+// Unless `Long`, a team holds its whole block at once.
+template <int W, int U, bool Regular, bool Long, int N, class Formula, class Operands, class Maxima>
 __global__ void __launch_bounds__(largest_team)
     sweep_blocks(Formula formula, const __grid_constant__ Grid<N> grid, Teams teams,
                  Operands operands, Pass pass, Maxima* partial) {
   constexpr bool writes_elements = decltype(operands.element_sinks)::size > 0;
+  if constexpr (!Long) pass = Pass::both, teams.sweeps = 1;
   const bool alone = teams.size > warp_threads;
   const int shift = __ffs(teams.size) - 1;
   const uint32_t member = alone ? threadIdx.x : threadIdx.x & (teams.size - 1);
@@ -166,14 +169,17 @@ __global__ void __launch_bounds__(largest_team)
       alone ? blockIdx.x : blockIdx.x * (small_teams_threads >> shift) + (threadIdx.x >> shift);
   const bool spare = item >= grid.count;
   const Offsets<N> at = grid.locate(lesser(item, grid.count - 1));
-  const int64_t block = at[grid.along], part = at[grid.across], first = block * teams.block;
+  const int64_t block = at[grid.along], part = Long ? at[grid.across] : 0;
+  const int64_t first = block * teams.block;
 
   int lead = 0;
-  if constexpr (writes_elements) {
-    lead = get<0>(operands.element_sinks).template misalignment<W>(at, first) & teams.realign;
+  if constexpr (!Regular) {
+    if constexpr (writes_elements) {
+      lead = get<0>(operands.element_sinks).template misalignment<W>(at, first) & teams.realign;
+    }
+    lead = (lead & ~teams.even_columns) | (int(first) & teams.even_columns);
   }
-  lead = (lead & ~teams.even_columns) | (int(first) & teams.even_columns);
-  const Sweeper<W, U, N, Formula, Operands> sweeper = {
+  const Sweeper<W, U, Regular, N, Formula, Operands> sweeper = {
       formula,
       operands,
       at,
