@@ -78,7 +78,7 @@ OPGEN_HOST_DEVICE float decode_float(uint32_t code) {
   }
 }
 
-// The code of a magnitude, given as the bits of a `Real`, as if exponents had no upper limit.
+// The code of a magnitude, given as the bits of a `Real`, that is at most one step out of range.
 template <class Format, RoundMode R, class Real, class Bits>
 OPGEN_HOST_DEVICE Bits round_magnitude(Bits magnitude, bool negative, uint32_t random) {
   using Source = Ieee<Real>;
@@ -96,6 +96,14 @@ OPGEN_HOST_DEVICE Bits round_magnitude(Bits magnitude, bool negative, uint32_t r
     return round_shift<mode, Bits>(greater<Signed>(rebiased, 0), gap, negative, random);
   } else if constexpr (first_normal == 1) {
     return round_shift<R, Bits>(magnitude, gap, negative, random);
+  } else if constexpr (R == RoundMode::rint || R == RoundMode::round) {
+    // A last bit of 1 moves a tie away from zero, and nothing else across one.
+    if constexpr (R == RoundMode::round) magnitude |= 1;
+    // The processor rounds, in a sum whose last place is worth as much as the format's.
+    const Bits binade = greater<Signed>(magnitude & Source::infinity, first_normal * unit);
+    const Bits addend = binade + gap * unit;
+    const Bits places = bit_cast<Bits>(bit_cast<Real>(magnitude) + bit_cast<Real>(addend)) - addend;
+    return places + ((binade - first_normal * unit) >> gap);
   } else {
     // Below the normal range the leading 1 becomes part of the mantissa, and more bits go.
     const Signed field = magnitude >> Source::mantissa_bits;
@@ -118,21 +126,29 @@ OPGEN_HOST_DEVICE uint32_t encode_float(Real value, uint32_t random) {
   using Source = Ieee<Real>;
   using Bits = typename Source::Bits;
   using Signed = typename Source::Signed;
-  constexpr Signed largest = Format::largest_code, infinity = Source::infinity;
+  constexpr int gap = Source::mantissa_bits - Format::mantissa_bits;
+  constexpr Signed infinity = Source::infinity;
+  constexpr Signed largest = (Format::largest_code << gap) +
+                             (Signed(Source::bias - Format::bias) << Source::mantissa_bits);
   const Bits bits = bit_cast<Bits>(value);
   const Signed magnitude = bits & ~Source::sign;
   const bool negative = Signed(bits) < 0;
 
-  // The code after the largest is infinity or NaN, in every format that has either.
-  Signed limit = largest + !Saturate;
-  if constexpr (!Saturate) {
-    const bool toward_zero = R == RoundMode::trunc || R == RoundMode::odd ||
-                             (R == RoundMode::floor && !negative) ||
-                             (R == RoundMode::ceil && negative);
-    limit = (toward_zero & (magnitude < infinity)) ? largest : limit;
+  if constexpr (Format::has_infinity && Format::bias == Source::bias && !Saturate) {
+    // With the source's own exponents, carries overflow as they should and the sign rides along.
+    const Bits code = round_shift<R, Bits>(bits, gap, negative, random);
+    return uint32_t(magnitude > infinity ? Format::nan_code : code);
   }
-  Signed code = round_magnitude<Format, R, Real, Bits>(magnitude, negative, random);
-  code = lesser(code, limit);
+
+  // The code after the largest is infinity or NaN, in every format that has either.
+  Signed limit = Saturate ? largest : largest + (Signed(1) << gap);
+  if constexpr (!Saturate) {
+    const Signed inward_limit = magnitude < infinity ? largest : limit;
+    if constexpr (R == RoundMode::floor) limit = negative ? limit : inward_limit;
+    if constexpr (R == RoundMode::ceil) limit = negative ? inward_limit : limit;
+    if constexpr (R == RoundMode::trunc || R == RoundMode::odd) limit = inward_limit;
+  }
+  Signed code = round_magnitude<Format, R, Real, Bits>(lesser(magnitude, limit), negative, random);
 
   Signed sign = (bits & Source::sign) >> (Source::width - 1 - Format::magnitude_bits);
   if constexpr (!Format::is_signed) {

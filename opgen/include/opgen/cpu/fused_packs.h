@@ -46,7 +46,8 @@ struct Packs<Function, Values<Outputs...>, Values<Inputs...>, std::index_sequenc
     struct : detail::Slot<O, Pack<item_t<O, Results>>>... {
     } results;
     for (int i = 0; i < pack_size; ++i) {
-      const Results result = function(readers[i]...);
+      // Were this const, g++ would keep it in memory and not vectorise.
+      Results result = function(readers[i]...);
       ((get<O>(results).values[i] = get<O>(result)), ...);
     }
     (convert_pack<typename Outputs::Type, Outputs::rounding, Outputs::overflow>(

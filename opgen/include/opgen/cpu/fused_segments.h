@@ -14,7 +14,9 @@ struct Ordinal {
 
   static OPGEN_INLINE Key key(V value) {
     if constexpr (std::is_floating_point_v<V>) {
-      return value == value ? mirror(bit_cast<Key>(value)) : top;
+      // As integers, the negative numbers come first and end with minus infinity.
+      const Key bits = bit_cast<Key>(value), magnitude = bits & top;
+      return bits <= Key(Ieee<V>::sign | Ieee<V>::infinity) ? ~magnitude : magnitude;
     } else {
       return Key(value) ^ (std::is_signed_v<V> ? 0 : ~top);
     }
@@ -22,14 +24,11 @@ struct Ordinal {
 
   static OPGEN_INLINE V value(Key key) {
     if constexpr (std::is_floating_point_v<V>) {
-      return bit_cast<V>(mirror(key));
+      return bit_cast<V>(key < 0 ? key ^ top : key);
     } else {
       return V(key ^ (std::is_signed_v<V> ? 0 : ~top));
     }
   }
-
- private:
-  static OPGEN_INLINE Key mirror(Key bits) { return bits < 0 ? bits ^ top : bits; }
 };
 
 // A dense tile, cut along its rows at the edges of blocks.

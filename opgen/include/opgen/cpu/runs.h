@@ -3,78 +3,12 @@
 #pragma once
 
 #include <opgen/convert.h>
-#include <opgen/cpu/simd.h>
+#include <opgen/cpu/half.h>
 
 namespace opgen::cpu {
 
 // Elements converted at a time. They fill whole registers at every width, so no loop has a tail.
 constexpr int pack_size = 64;
-
-namespace half {
-
-#if defined(__F16C__) && defined(__AVX2__)
-
-template <RoundMode R>
-constexpr int immediate = R == RoundMode::rint    ? 0
-                          : R == RoundMode::floor ? 1
-                          : R == RoundMode::ceil  ? 2
-                          : R == RoundMode::trunc ? 3
-                                                  : -1;
-template <RoundMode R>
-constexpr bool has_instruction = immediate<R> >= 0;
-
-using Floats = simd::Vector<float>;
-using Halves = simd::Vector<uint16_t, simd::lanes<Floats>>;
-
-OPGEN_INLINE Floats widen(Halves halves) {
-  Floats floats;
-  asm("vcvtph2ps %1, %0" : "=v"(floats) : "v"(halves));
-  return floats;
-}
-
-template <RoundMode R>
-OPGEN_INLINE Halves narrow(Floats floats) {
-  Halves halves;
-  asm("vcvtps2ph %2, %1, %0" : "=v"(halves) : "v"(floats), "n"(immediate<R>));
-  return halves;
-}
-
-#elif defined(__aarch64__)
-
-template <RoundMode R>
-constexpr bool has_instruction = R == RoundMode::rint;
-
-using Floats = simd::Vector<float>;
-using Halves = simd::Vector<uint16_t, 4>;
-
-OPGEN_INLINE Floats widen(Halves halves) {
-  Floats floats;
-  asm("fcvtl %0.4s, %1.4h" : "=w"(floats) : "w"(halves));
-  return floats;
-}
-
-template <RoundMode R>
-OPGEN_INLINE Halves narrow(Floats floats) {
-  Halves halves;
-  asm("fcvtn %0.4h, %1.4s" : "=w"(halves) : "w"(floats));
-  return halves;
-}
-
-#else
-
-template <RoundMode R>
-constexpr bool has_instruction = false;
-
-using Floats = simd::Vector<float>;
-using Halves = simd::Vector<uint16_t, simd::lanes<Floats>>;
-
-Floats widen(Halves halves);
-template <RoundMode R>
-Halves narrow(Floats floats);
-
-#endif
-
-}  // namespace half
 
 // The values of one pack. Most types are decoded as they are asked for, so that the compiler
 // sees how narrow an integer is.
@@ -88,36 +22,76 @@ class PackReader {
   const T* pack_;
 };
 
-template <class E>
-class PackReader<Packed<E>> {
+using Shorts = simd::Vector<uint16_t>;
+
+// Whether each code of a format, shifted, is a float16 that is a fixed power of two away.
+template <class Format, bool = Format::is_float>
+constexpr bool widens_as_half = false;
+template <class Format>
+constexpr bool widens_as_half<Format, true> =
+    half::has_instructions &&
+    Format::magnitude_bits - Format::mantissa_bits <= (Format::has_infinity ? 5 : 4);
+
+template <class F>
+class PackReader<Narrow<F>, std::enable_if_t<widens_as_half<F>>> {
  public:
   OPGEN_INLINE explicit PackReader(const void* pack) {
-    const uint8_t* units = static_cast<const uint8_t*>(pack);
-    for (int i = 0; i < pack_size / 2; ++i) {
-      simd::write(codes_ + 2 * i, uint16_t((units[i] | units[i] << 4) & 0x0F0F));
+    const uint16_t* halves = static_cast<const uint16_t*>(pack);
+    alignas(64) uint16_t shifted[pack_size];
+    if constexpr (F::width <= 8) {
+#pragma GCC unroll 8
+      for (int i = 0; i < pack_size; i += simd::lanes<Shorts>) {
+        const Shorts codes = simd::read_bytes_as_shorts(static_cast<const char*>(pack) + i);
+        simd::write(shifted + i, as_halves(codes));
+      }
+      halves = shifted;
     }
-  }
-  OPGEN_INLINE value_t<E> operator[](int i) const { return decode(from_bits<E>(codes_[i])); }
-
- private:
-  alignas(64) uint8_t codes_[pack_size];
-};
-
-template <class T>
-class PackReader<
-    T, std::enable_if_t<std::is_same_v<T, float16> && half::has_instruction<RoundMode::rint>>> {
- public:
-  OPGEN_INLINE explicit PackReader(const void* pack) {
+    constexpr float scale = power_of_two<float>(format_t<float16>::bias - F::bias);
 #pragma GCC unroll 16
     for (int i = 0; i < pack_size; i += simd::lanes<half::Floats>) {
-      const auto halves = simd::read<half::Halves>(static_cast<const T*>(pack) + i);
-      simd::write(values_ + i, half::widen(halves));
+      simd::write(values_ + i, half::widen(simd::read<half::Halves>(halves + i)) * scale);
     }
   }
   OPGEN_INLINE float operator[](int i) const { return values_[i]; }
 
  private:
+  static OPGEN_INLINE Shorts as_halves(Shorts codes) {
+    using Signed = simd::Vector<int16_t>;
+    constexpr int gap = 10 - F::mantissa_bits;
+    constexpr uint16_t magnitude = F::top_code << gap, nan = format_t<float16>::nan_code;
+    // The arithmetic shift leaves the sign on top, and copies of it to be cleared.
+    const Shorts shifted = Shorts(Signed(codes << (16 - F::width)) >> (16 - F::width - gap));
+    const Shorts halves = shifted & uint16_t(0x8000 | magnitude);
+    if constexpr (F::specials == Specials::top_is_nan) {
+      return (shifted & magnitude) == magnitude ? halves | nan : halves;
+    } else if constexpr (F::specials == Specials::negative_zero_is_nan) {
+      return halves == 0x8000 ? halves | nan : halves;
+    } else {
+      return halves;
+    }
+  }
+
   alignas(64) float values_[pack_size];
+};
+
+template <class E>
+class PackReader<Packed<E>> {
+ public:
+  OPGEN_INLINE explicit PackReader(const void* pack) : elements_(unpack(pack)) {}
+  OPGEN_INLINE value_t<E> operator[](int i) const { return elements_[i]; }
+
+ private:
+  OPGEN_INLINE const void* unpack(const void* pack) {
+#pragma GCC unroll 4
+    for (int i = 0; i < pack_size / 2; i += simd::lanes<Shorts>) {
+      const Shorts units = simd::read_bytes_as_shorts(static_cast<const char*>(pack) + i);
+      simd::write(codes_ + 2 * i, (units | units << 4) & 0x0F0F);
+    }
+    return codes_;
+  }
+
+  alignas(64) uint8_t codes_[pack_size];
+  PackReader<E> elements_;
 };
 
 // Converts one pack. Only stochastic rounding reads `random`.
@@ -133,7 +107,7 @@ OPGEN_INLINE void convert_pack(const V* __restrict values, To* __restrict to,
       to[i].bits = uint8_t(pair | pair >> 4);
     }
   } else if constexpr (std::is_same_v<To, float16> && std::is_same_v<V, float> &&
-                       half::has_instruction<mode>) {
+                       half::can_narrow<mode>) {
 #pragma GCC unroll 16
     for (int i = 0; i < pack_size; i += simd::lanes<half::Floats>) {
       auto floats = simd::read<half::Floats>(values + i);

@@ -5,12 +5,20 @@
 
 #include <utility>
 
-// For a function whose loops the compiler vectorises. Left alone, it avoids 512-bit vectors.
-#if defined(__AVX512F__) && !defined(__clang__)
-#define OPGEN_VECTORISED __attribute__((noinline, target("prefer-vector-width=512")))
+// For a function whose loops the compiler vectorises. Left alone, g++ avoids 512-bit vectors,
+// turns clamps into chains of masks, and copies a pack in pieces that stall the next load.
+// Before version 12, `optimize` would drop the command line's other flags.
+#if !defined(__clang__) && __GNUC__ >= 12
+#define OPGEN_PLAIN_LOOPS optimize("no-tree-pre,no-thread-jumps,no-tree-loop-distribute-patterns")
 #else
-#define OPGEN_VECTORISED __attribute__((noinline))
+#define OPGEN_PLAIN_LOOPS
 #endif
+#if !defined(__clang__) && defined(__AVX512F__)
+#define OPGEN_WIDE_VECTORS target("prefer-vector-width=512")
+#else
+#define OPGEN_WIDE_VECTORS
+#endif
+#define OPGEN_VECTORISED __attribute__((noinline, OPGEN_PLAIN_LOOPS, OPGEN_WIDE_VECTORS))
 
 namespace opgen::cpu::simd {
 
@@ -43,6 +51,19 @@ OPGEN_INLINE V read(const void* from) {
 template <class V>
 OPGEN_INLINE void write(void* to, V vector) {
   __builtin_memcpy(to, &vector, sizeof vector);
+}
+
+// A register of 16-bit lanes, read from as many bytes.
+OPGEN_INLINE Vector<uint16_t> read_bytes_as_shorts(const void* from) {
+  using Shorts = Vector<uint16_t>;
+  const auto bytes = read<Vector<uint8_t, lanes<Shorts>>>(from);
+#ifdef __AVX2__
+  Shorts shorts;  // The portable form takes g++ four instructions.
+  asm("vpmovzxbw %1, %0" : "=v"(shorts) : "v"(bytes));
+  return shorts;
+#else
+  return __builtin_convertvector(bytes, Shorts);
+#endif
 }
 
 // Lane `i` of the result is lane `Pattern::source(i, lanes)` of `a` followed by `b`.
