@@ -26,7 +26,7 @@ constexpr int max_threads = 1024;
 constexpr int64_t spin_nanoseconds = 100'000;
 // Libraries share a pool only if they agree on this. It changes with `Pool`, `Seat` or
 // `scratch_bytes`.
-constexpr int layout_version = 2;
+constexpr int layout_version = 3;
 
 inline void* own_scratch() {
   thread_local struct Memory {
@@ -66,6 +66,7 @@ struct Pool {
   alignas(128) void (*run)(const void*, int64_t) = nullptr;
   const void* context = nullptr;
   int dealt = 0;
+  int caller_core = -1;
   int64_t unfinished = 0;
 };
 
@@ -166,11 +167,35 @@ __attribute__((noinline)) inline void work(Pool& pool, int home) {
   }
 }
 
+inline int current_core() {
+#ifdef __linux__
+  return sched_getcpu();
+#else
+  return -1;
+#endif
+}
+
+// Linux often wakes a thread on its waker's core, and may leave the two there for a second,
+// at half speed. Barring that core for a moment moves the thread at once.
+inline void leave_core([[maybe_unused]] int core, [[maybe_unused]] int threads) {
+#ifdef __linux__
+  cpu_set_t allowed;
+  if (sched_getaffinity(0, sizeof allowed, &allowed) != 0 || CPU_COUNT(&allowed) < threads) return;
+  cpu_set_t others = allowed;
+  CPU_CLR(core, &others);
+  if (sched_setaffinity(0, sizeof others, &others) == 0) {
+    sched_setaffinity(0, sizeof allowed, &allowed);
+  }
+#endif
+}
+
 inline void* serve(void* argument) {
   Seat& seat = *static_cast<Seat*>(argument);
-  for (;;) {
+  for (Pool& pool = *seat.pool;;) {
     await(seat, seat.unclaimed, false);
-    work(*seat.pool, int(&seat - seat.pool->seats));
+    const int core = current_core();
+    if (core >= 0 && core == read(pool.caller_core)) leave_core(core, read(pool.dealt));
+    work(pool, int(&seat - pool.seats));
   }
 }
 
@@ -210,8 +235,10 @@ __attribute__((noinline)) inline void dispatch(int64_t tasks, void (*run)(const 
   if (pool.started < seats) seats = pool.started;
   pool.run = run;
   pool.context = context;
-  write(pool.dealt, seats);
-  write(pool.unfinished, tasks);
+  // Handing out the tasks, below, publishes these.
+  __atomic_store_n(&pool.dealt, seats, __ATOMIC_RELAXED);
+  __atomic_store_n(&pool.caller_core, current_core(), __ATOMIC_RELAXED);
+  __atomic_store_n(&pool.unfinished, tasks, __ATOMIC_RELAXED);
   int64_t end = 0;
   for (int index = 0; index < seats; ++index) {
     const int64_t share = tasks / seats + (index < tasks % seats);

@@ -22,7 +22,7 @@ struct Scratch {
   // Decoded or packed rows of `a`.
   char strip[strip_rows * Source::staged_pitch(max_depth, 8)];
   // Decoded lines on their way to be packed.
-  char staging[staged_lines * Source::staged_pitch(max_columns, 8)];
+  char staging[staged_words * Source::staged_pitch(max_columns, 8)];
   // The sums so far, where K takes several passes. The output cannot hold them: it may be of a
   // narrower type, or be an operand of the epilogue.
   char sums[sum_bytes];
@@ -71,7 +71,7 @@ struct Survey {
           const Words words =
               read_first<Words>(lines[row] + done, least(bytes - done, vector_bytes));
           watch.see(words);
-          if constexpr (Engine::flip) Engine::dot(excess, words, Words{} + Engine::flip);
+          if constexpr (Engine::flip) excess = Engine::dot(excess, words, Words{} + Engine::flip);
         }
         if constexpr (Engine::flip) starts[row] = -sum_lanes<Engine::lanes>(excess);
       }
@@ -85,8 +85,8 @@ struct Survey {
       for (int row = 0; row < rows; row += Engine::lanes, ++panel) {
         typename Engine::Sums excess{};
         for (int64_t word = 0; word < words; ++word) {
-          Engine::dot(excess, panel[word * (strip_rows / Engine::lanes)],
-                      typename Engine::Words{} + Engine::flip);
+          excess = Engine::dot(excess, panel[word * (strip_rows / Engine::lanes)],
+                               typename Engine::Words{} + Engine::flip);
         }
         write(starts + row, -excess);
       }

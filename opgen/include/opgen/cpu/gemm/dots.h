@@ -18,7 +18,7 @@ struct DotPass {
   const char* b[dot_tile_columns];
   int64_t bytes;
   // How far on in `b` to prefetch.
-  int64_t ahead;
+  int64_t ahead[dot_tile_columns];
   int a_exponent;
 };
 
@@ -27,18 +27,23 @@ template <class Engine, int Rows>
 void multiply_dots(const DotPass& pass, typename Engine::Sums* totals) {
   using Words = typename Engine::Words;
   constexpr int columns = dot_tile_columns;
-  typename Engine::Sums sums[Rows][columns] = {};
+  typename Engine::Sums sums[Rows][columns];
+  OPGEN_UNROLL for (int i = 0; i < Rows * columns; ++i) {
+    sums[i / columns][i % columns] = totals[i / columns * Engine::lanes + i % columns];
+  }
   Watch<Engine> watch;
   auto step = [&](int64_t done, auto get) __attribute__((always_inline)) {
     Words b[columns];
     OPGEN_UNROLL for (int i = 0; i < columns; ++i) {
       b[i] = get(pass.b[i] + done) ^ Engine::flip;
-      prefetch(pass.b[i] + done, pass.ahead);
+      prefetch(pass.b[i] + done, pass.ahead[i]);
       watch.see(b[i]);
     }
     OPGEN_UNROLL for (int row = 0; row < Rows; ++row) {
       const Words a = get(pass.a[row] + done);
-      OPGEN_UNROLL for (int i = 0; i < columns; ++i) Engine::dot(sums[row][i], a, b[i]);
+      OPGEN_UNROLL for (int i = 0; i < columns; ++i) {
+        sums[row][i] = Engine::dot(sums[row][i], a, b[i]);
+      }
     }
   };
   const int64_t rest = pass.bytes & (vector_bytes - 1), whole = pass.bytes - rest;
@@ -57,7 +62,7 @@ void multiply_dots(const DotPass& pass, typename Engine::Sums* totals) {
     }
   }
   OPGEN_UNROLL for (int i = 0; i < Rows * columns; ++i) {
-    totals[i / columns * Engine::lanes + i % columns] += sums[i / columns][i % columns];
+    totals[i / columns * Engine::lanes + i % columns] = sums[i / columns][i % columns];
   }
 }
 
@@ -120,7 +125,6 @@ class Dots {
       OPGEN_UNROLL for (int i = 0; i < lanes; ++i) totals[row * lanes + i] = Sums{};
     }
     DotPass pass;
-    pass.ahead = b.direct() ? ahead : 0;
     if constexpr (Engine::flushes) pass.a_exponent = survey.exponent;
     for (int column = 0; column < slab.rows; column += dot_tile_columns) {
       const int64_t columns = least(slab.rows - column, dot_tile_columns);
@@ -133,6 +137,11 @@ class Dots {
         pass.bytes = region.count * sizeof(Element);
         for (int row = 0; row < block.rows; row += dot_tile_rows) {
           pass.a = {a[row] + done * sizeof(Element), a.pitch};
+          // Two tiles share the prefetching, so that memory is busy during both.
+          for (int i = 0; i < dot_tile_columns; ++i) {
+            const bool is_mine = block.rows <= dot_tile_rows || i % 2 == row / dot_tile_rows;
+            pass.ahead[i] = b.direct() && is_mine ? ahead : 0;
+          }
           kernels[least(block.rows - row, dot_tile_rows) - 1](pass, totals + row * lanes + column);
         }
       }

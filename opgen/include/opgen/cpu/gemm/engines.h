@@ -1,10 +1,10 @@
 // The multiply-add instructions that a product can run on, and the choice among them.
 //
 // An engine works on words: as many consecutive elements along K as fill one lane of its
-// sums. `dot(sums, a, b)` adds to each lane the products of that lane's words.
+// sums. `dot(sums, a, b)` is `sums` plus, in each lane, the products of that lane's words.
 #pragma once
 
-#include <opgen/cpu/gemm/simd.h>
+#include <opgen/cpu/gemm/vectors.h>
 #include <opgen/gemm.h>
 
 namespace opgen::cpu::matmul {
@@ -30,7 +30,7 @@ struct Plain : EngineOf<T, T> {
   using Words = typename EngineOf<T, T>::Words;
 
   // Contraction is off, for the epilogue's sake, so a fused multiply-add must be asked for.
-  static OPGEN_INLINE void dot(Vector<T>& sums, Words a, Words b) {
+  static OPGEN_INLINE Vector<T> dot(Vector<T> sums, Words a, Words b) {
 #if defined(__FMA__)
     if constexpr (std::is_same_v<T, float>) {
       asm("vfmadd231ps %2, %1, %0" : "+v"(sums) : "v"(a), "v"(b));
@@ -47,15 +47,16 @@ struct Plain : EngineOf<T, T> {
     {
       sums += Vector<T>(a) * Vector<T>(b);
     }
+    return sums;
   }
 };
 
 #if defined(__AVX512BF16__)
 // Pairs of bfloat16 through float32's instruction, which keeps subnormals.
 struct CarefulPairs : EngineOf<bfloat16, float> {
-  static OPGEN_INLINE void dot(Sums& sums, Words a, Words b) {
-    Plain<float>::dot(sums, a & 0xFFFF0000, b & 0xFFFF0000);
-    Plain<float>::dot(sums, a << 16, b << 16);
+  static OPGEN_INLINE Sums dot(Sums sums, Words a, Words b) {
+    sums = Plain<float>::dot(sums, a & 0xFFFF0000, b & 0xFFFF0000);
+    return Plain<float>::dot(sums, a << 16, b << 16);
   }
 };
 
@@ -65,8 +66,9 @@ struct Bfloat16Pairs : EngineOf<bfloat16, float> {
   using Careful = CarefulPairs;
   static constexpr bool flushes = MayBeTiny;
 
-  static OPGEN_INLINE void dot(Sums& sums, Words a, Words b) {
+  static OPGEN_INLINE Sums dot(Sums sums, Words a, Words b) {
     asm("vdpbf16ps %2, %1, %0" : "+v"(sums) : "v"(a), "v"(b));
+    return sums;
   }
 };
 #else
@@ -76,13 +78,13 @@ using Bfloat16Pairs = Plain<float>;
 
 #if defined(__x86_64__)
 struct Int16Pairs : EngineOf<int16_t, int32_t> {
-  static OPGEN_INLINE void dot(Sums& sums, Words a, Words b) {
+  static OPGEN_INLINE Sums dot(Sums sums, Words a, Words b) {
 #if defined(__AVX2__)
     asm("vpmaddwd %2, %1, %0" : "=v"(b) : "v"(a), "v"(b));
 #else
     asm("pmaddwd %1, %0" : "+x"(b) : "x"(a));
 #endif
-    sums += Sums(b);
+    return sums + Sums(b);
   }
 };
 #else
@@ -95,18 +97,20 @@ using Int16Pairs = Plain<int32_t>;
 struct Int8Quads : EngineOf<int8_t, int32_t> {
   static constexpr Word flip = 0x80808080;
 
-  static OPGEN_INLINE void dot(Sums& sums, Words a, Words b) {
+  static OPGEN_INLINE Sums dot(Sums sums, Words a, Words b) {
 #if defined(__AVX512VNNI__)
     asm("vpdpbusd %1, %2, %0" : "+v"(sums) : "v"(a), "v"(b));
 #else
     asm("%{vex%} vpdpbusd %1, %2, %0" : "+x"(sums) : "x"(a), "x"(b));
 #endif
+    return sums;
   }
 };
 #elif defined(__ARM_FEATURE_DOTPROD)
 struct Int8Quads : EngineOf<int8_t, int32_t> {
-  static OPGEN_INLINE void dot(Sums& sums, Words a, Words b) {
+  static OPGEN_INLINE Sums dot(Sums sums, Words a, Words b) {
     asm("sdot %0.4s, %1.16b, %2.16b" : "+w"(sums) : "w"(a), "w"(b));
+    return sums;
   }
 };
 #else

@@ -74,8 +74,31 @@ OPGEN_INLINE void interleave(Words (&vectors)[Group]) {
   }
 }
 
-// Lines of K that `pack_across` decodes at a time.
-constexpr int staged_lines = 8;
+// Words of K that `pack_across` takes at a time.
+constexpr int staged_words = 8;
+
+// Packs `bytes`, one vector at most, from each of `count` lines. They make `vectors` vectors
+// for each word, of which the first word's go to `to`.
+template <class Engine>
+OPGEN_INLINE void pack_column(Lines lines, int64_t count, int64_t bytes, int64_t ahead,
+                              typename Engine::Words* const* to, int vectors,
+                              Panels<Engine> panels, Watch<Engine>& watch) {
+  using Words = typename Engine::Words;
+  constexpr int group = Engine::group;
+  const char* from = lines.data;
+  for (int64_t offset = 0; count > 0; count -= group, offset += panels.vectors) {
+    Words words[group];
+    OPGEN_UNROLL for (int i = 0; i < group; ++i, from += lines.pitch) {
+      words[i] = i == 0 || i < count ? read_first<Words>(from, bytes) : Words{};
+      prefetch(from, ahead);
+      watch.see(words[i]);
+    }
+    interleave(words);
+    OPGEN_UNROLL for (int i = 0; i < group; ++i) {
+      if (i == 0 || i < vectors) to[i][offset] = Engine::flip ? words[i] ^ panels.flip : words[i];
+    }
+  }
+}
 
 // From lines across K, prefetching `ahead` bytes on. Returns the `Watch::exponent`.
 template <class Engine>
@@ -84,34 +107,24 @@ OPGEN_NOINLINE int pack_across(const Source& source, Slab slab, Panels<Engine> t
   using Element = typename Engine::Element;
   using Words = typename Engine::Words;
   constexpr int group = Engine::group;
-  const int64_t bytes = slab.rows * sizeof(Element), vectors = pieces(slab.rows, Engine::lanes);
+  const int64_t bytes = slab.rows * sizeof(Element);
   const int64_t to_next_panel = (pieces(slab.depth, group) - 1) * to.vectors;
-  const int64_t direct_ahead = source.direct() ? ahead : 0;
   Watch<Engine> watch;
-  Lines lines{};
-  for (int64_t k = 0; k < slab.depth; k += group) {
-    if (k % staged_lines == 0) {
-      const Region region{slab.k + k, least(slab.depth - k, staged_lines), slab.row, slab.rows};
-      lines = source.fetch<Element>(region, staging, ahead);
-    }
+  for (int64_t k = 0; k < slab.depth; k += staged_words * group) {
+    const Region region{slab.k + k, least(slab.depth - k, staged_words * group), slab.row,
+                        slab.rows};
+    Lines lines = source.fetch<Element>(region, staging, ahead);
     Words* packed = to.data + k / group * to.vectors;
     int room = to.vectors;
-    for (int64_t vector = 0; vector < vectors; vector += group) {
-      const int64_t done = vector / group * vector_bytes;
-      Words words[group] = {};
-      OPGEN_UNROLL for (int i = 0; i < group; ++i) {
-        if (i > 0 && k + i >= slab.depth) break;
-        const char* from = lines[k % staged_lines + i] + done;
-        words[i] = read_first<Words>(from, least(bytes - done, vector_bytes));
-        prefetch(from, direct_ahead);
-        watch.see(words[i]);
-      }
-      interleave(words);
-      OPGEN_UNROLL for (int i = 0; i < group; ++i) {
-        if (i > 0 && vector + i >= vectors) break;
-        *packed++ = Engine::flip ? words[i] ^ to.flip : words[i];
+    for (int64_t left = bytes; left > 0; left -= vector_bytes, lines.data += vector_bytes) {
+      Words* targets[group];
+      OPGEN_UNROLL for (Words*& target : targets) {
+        target = packed++;
         if (--room == 0) packed += to_next_panel, room = to.vectors;
       }
+      const int64_t part = least(left, vector_bytes);
+      pack_column(lines, region.lines, part, source.direct() ? ahead : 0, targets,
+                  int(pieces(part * group, vector_bytes)), to, watch);
     }
   }
   return watch.exponent();

@@ -3,6 +3,7 @@
 
 #include <opgen/cpu/gemm/dots.h>
 #include <opgen/cpu/gemm/tiles.h>
+#include <opgen/formula.h>
 
 namespace opgen::cpu::matmul {
 
@@ -22,6 +23,8 @@ struct Cut {
   int64_t start(int64_t run) const {
     return least(size, (units() / count * run + least(run, units() % count)) * unit);
   }
+  // With a multiple of `ways` runs, if there are units enough.
+  Cut finer(int ways) const { return {size, unit, least(padded(count, ways), units())}; }
 };
 
 // One side of the product: a factor, its rows, and whether the output is dense along them.
@@ -60,6 +63,8 @@ struct Plan {
  private:
   // Less work than this is done sooner than another thread hears of it.
   static constexpr double task_cycles = 3000;
+  // A factor larger than this is taken to come from main memory.
+  static constexpr int64_t uncached_bytes = 32 << 20;
 
   static bool suits_dots(Side a, Side b, int64_t words) {
     // Adding up the lanes costs each sum about as much as a few vectors of K do.
@@ -82,7 +87,11 @@ struct Plan {
     if (rows.size <= strip_rows && !b.along_k) {
       // Memory keeps up with only so many long lines of `b` at once.
       const int64_t line_bytes = columns.size * Engine::word_bytes;
-      pass_words = least(most(32 / Engine::group, (64 << 10) / line_bytes), pass_words);
+      pass_words = least(most(32, (64 << 10) / line_bytes), pass_words);
+      const bool is_uncached = words > uncached_bytes / line_bytes && line_bytes >= 4096;
+      if (is_uncached && rows.size <= Tile::rows && Engine::group == 1 && b.direct()) {
+        pass_words = shallow_words;
+      }
     }
     const int64_t passes = most(pieces(words, pass_words), 1);
     pass_words = padded(most(pieces(words, passes), 1), passes > 1 ? 8 : 1);
@@ -98,24 +107,36 @@ struct Plan {
     }
   }
 
-  // Cuts further, until the threads that the work is worth can have equal shares.
+  // Cuts further, into equal shares for as many threads as the work is worth.
   void share_out(int64_t words, int64_t batches) {
-    const double vectors = pieces(columns.size, Engine::lanes);
-    const double work = batches * (vectors * (words + 8) * (rows.size + 4) / 2 + 100);
-    const int64_t threads = work < 2 * task_cycles ? 1 : least(thread_count(), work / task_cycles);
+    const double work = batches * (block_cycles(rows.size, columns.size) * (words + 8) + 100);
+    const int threads = work < 2 * task_cycles ? 1 : int(least(thread_count(), work / task_cycles));
     auto blocks = [&] { return batches * rows.count * columns.count; };
-    while (blocks() % threads != 0 && blocks() < 8 * threads) {
-      // A cut between rows packs `b` once more, and one between columns reads `a` once more.
-      const bool by_rows = rows.size * columns.count > 2 * columns.size * rows.count;
-      if (rows.count < rows.units() && (by_rows || columns.count == columns.units())) {
-        ++rows.count;
-      } else if (columns.count < columns.units()) {
-        ++columns.count;
-      } else {
-        break;
+    if (threads > 1 && blocks() < 16 * threads) {
+      const Cut fewest_rows = rows, fewest_columns = columns;
+      auto duration = [&](Cut down, Cut across) {
+        return pieces(batches * down.count * across.count, threads) *
+               block_cycles(down.start(1), across.start(1));
+      };
+      double best = duration(rows, columns);
+      // A grid of threads covers each matrix, or each thread has matrices of its own.
+      const int sharers = threads / int(fn::gcd(threads, batches));
+      for (int down = 1; down <= sharers; ++down) {
+        if (sharers % down != 0) continue;
+        const Cut cut_rows = fewest_rows.finer(down);
+        const Cut cut_columns = fewest_columns.finer(sharers / down);
+        if (const double time = duration(cut_rows, cut_columns); time < best) {
+          best = time, rows = cut_rows, columns = cut_columns;
+        }
       }
     }
     task_blocks = threads == 1 ? blocks() : pieces(blocks(), 16 * threads);
+  }
+
+  // For one word of K: the products, and the reading of both factors, which each block repeats.
+  static double block_cycles(int64_t rows, int64_t columns) {
+    const double vectors = pieces(columns, Engine::lanes);
+    return vectors * (rows / 2.0 + 3) + 2.0 * rows / Engine::lanes;
   }
 };
 

@@ -74,16 +74,19 @@ struct Store {
   // An element's row-major index in the whole output, for stochastic rounding.
   int64_t index, row_index, column_index;
 
-  static void apply(const void* context, const Patch& patch) {
+  OPGEN_VECTORISED static void apply(const void* context, const Patch& patch) {
     static_cast<const Store*>(context)->apply(patch, std::index_sequence_for<E...>{});
   }
 
  private:
+  // The compiler cannot find the instruction for this cast, and `convert_pack` has it.
+  static constexpr bool by_packs =
+      std::is_same_v<T, float16> && half::has_instruction<rounding_of<T, Out::rounding>>;
   // The loop is compiled for whole vectors of its narrowest type, and has no scalar tail.
   static constexpr int run = [] {
     int64_t bytes = least(sizeof(T), 4);
     ((bytes = is_absent<E> ? bytes : least(bytes, sizeof(E))), ...);
-    return vector_bytes / bytes;
+    return by_packs ? pack_size : vector_bytes / bytes;
   }();
 
   template <size_t... I>
@@ -118,15 +121,33 @@ struct Store {
 
   OPGEN_INLINE static void apply_row(const Epilogue& formula, int length, const Sum* sums,
                                      const uint32_t* random, T* to, const E*... from) {
-    // An operand that shares memory with the output is the very same view.
+    auto result = [&](int i) __attribute__((always_inline)) {
+      return get<0>(formula(sums[i], load(from, i)...));
+    };
+    if constexpr (by_packs) {
+      for (int done = 0; done < length; done += pack_size) {
+        alignas(vector_bytes) decltype(result(0)) results[pack_size];
+        for (int i = 0; i < pack_size; ++i) results[i] = result(done + i);
+        convert_pack<T, Out::rounding, Out::overflow>(results, to + done,
+                                                      random + Out::is_stochastic * done);
+      }
+    } else {
+      // An operand that shares memory with the output is the very same view.
 #ifdef __clang__
 #pragma clang loop vectorize(assume_safety)
 #else
 #pragma GCC ivdep
 #endif
-    for (int i = 0; i < length; ++i) {
-      to[i] = convert<T, Out::rounding, Out::overflow>(get<0>(formula(sums[i], load(from, i)...)),
-                                                       Out::is_stochastic ? random[i] : 0);
+      for (int i = 0; i < length; ++i) {
+        const T element = convert<T, Out::rounding, Out::overflow>(
+            result(i), Out::is_stochastic ? random[i] : 0);
+        // A copy of the whole struct would not be vectorised.
+        if constexpr (std::is_class_v<T>) {
+          to[i].bits = element.bits;
+        } else {
+          to[i] = element;
+        }
+      }
     }
   }
 };

@@ -6,6 +6,9 @@
 
 namespace opgen::cpu::matmul {
 
+// A pass this shallow has room in the cache to prefetch all of the next one's `b`.
+constexpr int shallow_words = 8;
+
 // One pass of one register tile. Strides are in bytes.
 struct Pass {
   const char* a;
@@ -25,38 +28,44 @@ template <class Engine, int Rows, int Vectors>
 void multiply_tile(const Pass& pass) {
   using Words = typename Engine::Words;
   using Sums = typename Engine::Sums;
-  Sums sums[Rows][Vectors];
-  OPGEN_UNROLL for (int row = 0; row < Rows; ++row) {
-    Sums start{};
-    if constexpr (Engine::flip) start += static_cast<const int32_t*>(pass.starts)[row];
-    OPGEN_UNROLL for (int i = 0; i < Vectors; ++i) sums[row][i] = start;
+  // A small tile keeps two sets of sums, or each step would wait for the one before.
+  constexpr int size = Rows * Vectors, sets = size <= vector_registers / 4 ? 2 : 1;
+  Sums sums[sets][size];
+  OPGEN_UNROLL for (int i = 0; i < size; ++i) {
+    OPGEN_UNROLL for (int set = 0; set < sets; ++set) sums[set][i] = Sums{};
+    if constexpr (Engine::flip) sums[0][i] += static_cast<const int32_t*>(pass.starts)[i / Vectors];
   }
   const char *a = pass.a, *b = pass.b, *next = pass.next.data;
   const int64_t a_pitch = pass.a_pitch, a_step = pass.a_step, b_step = pass.b_step;
-  constexpr int line_words = cache_line / Engine::word_bytes;
-  for (int64_t left = pass.words; left > 0; left -= line_words, next += cache_line) {
-    OPGEN_UNROLL for (int row = 0; row < Rows; ++row) prefetch(next, row * pass.next.pitch);
-    _Pragma("GCC unroll 1") for (int word = least(left, line_words); word > 0; --word) {
-      Words columns[Vectors];
-      OPGEN_UNROLL for (int i = 0; i < Vectors; ++i) columns[i] = read<Words>(b + i * vector_bytes);
-      OPGEN_UNROLL for (int row = 0; row < Rows; ++row) {
-        const Words element = Words{} + read<typename Engine::Word>(a + row * a_pitch);
-        OPGEN_UNROLL for (int i = 0; i < Vectors; ++i) {
-          Engine::dot(sums[row][i], element, columns[i]);
-        }
+  auto step = [&](int set) __attribute__((always_inline)) {
+    Words columns[Vectors];
+    OPGEN_UNROLL for (int i = 0; i < Vectors; ++i) columns[i] = read<Words>(b + i * vector_bytes);
+    OPGEN_UNROLL for (int row = 0; row < Rows; ++row) {
+      const Words word = Words{} + read<typename Engine::Word>(a + row * a_pitch);
+      OPGEN_UNROLL for (int i = 0; i < Vectors; ++i) {
+        sums[set][row * Vectors + i] = Engine::dot(sums[set][row * Vectors + i], word, columns[i]);
       }
-      a += a_step;
-      b += b_step;
+    }
+    a += a_step;
+    b += b_step;
+  };
+  if (pass.words & (sets - 1)) step(0);
+  constexpr int line_steps = cache_line / Engine::word_bytes / sets;
+  for (int64_t left = pass.words / sets; left > 0; left -= line_steps, next += cache_line) {
+    OPGEN_UNROLL for (int row = 0; row < Rows; ++row) prefetch(next, row * pass.next.pitch);
+    _Pragma("GCC unroll 1") for (int steps = int(least(left, line_steps)); steps > 0; --steps) {
+      step(0);
+      if constexpr (sets == 2) step(1);
     }
   }
-  const Sums* before = reinterpret_cast<const Sums*>(pass.before);
+  if constexpr (sets == 2) {
+    OPGEN_UNROLL for (int i = 0; i < size; ++i) sums[0][i] += sums[1][i];
+  }
+  if (const Sums* before = reinterpret_cast<const Sums*>(pass.before)) {
+    OPGEN_UNROLL for (int i = 0; i < size; ++i) sums[0][i] += before[i];
+  }
   Sums* after = reinterpret_cast<Sums*>(pass.after);
-  if (before) {
-    OPGEN_UNROLL for (int i = 0; i < Rows * Vectors; ++i) {
-      sums[i / Vectors][i % Vectors] += before[i];
-    }
-  }
-  OPGEN_UNROLL for (int i = 0; i < Rows * Vectors; ++i) after[i] = sums[i / Vectors][i % Vectors];
+  OPGEN_UNROLL for (int i = 0; i < size; ++i) after[i] = sums[0][i];
 }
 
 // Runs the kernel of `rows` by `vectors`, at most `Rows` by `Vectors`.
@@ -106,7 +115,7 @@ class Tiles {
     alignas(cache_line) char finished[patch_capacity * Engine::word_bytes];
     char* sums = scratch_.sums;
     pass_.words = pieces(depth, Engine::group);
-    if (!streams) pack_b({block_.column, block_.columns, k, depth}, staged_lines * block_.b.pitch);
+    if (!streams) pack_b({block_.column, block_.columns, k, depth}, staged_words * Engine::group * block_.b.pitch);
 
     for (int64_t strip = block_.row; strip < row_end; strip += height) {
       const int strip_size = int(least(row_end - strip, height));
@@ -139,7 +148,7 @@ class Tiles {
     if (!a.along_k) {
       Words* panel = reinterpret_cast<Words*>(scratch_.strip);
       survey_.exponent = pack_across<Engine>(a, slab, {panel, strip_rows / Engine::lanes, 0},
-                                             scratch_.staging, 2 * staged_lines * a.pitch);
+                                             scratch_.staging, 2 * staged_words * Engine::group * a.pitch);
       survey_.take(panel, slab.rows, pass_.words);
       pass_.a_pitch = Engine::word_bytes;
       pass_.a_step = strip_rows * Engine::word_bytes;
@@ -170,11 +179,13 @@ class Tiles {
   OPGEN_INLINE void stream_b(Slab slab) {
     const Source& b = block_.b;
     const bool is_panel = Engine::group == 1 && b.direct() && !b.along_k;
-    if (is_panel && block_.rows <= Rows && slab.rows % Engine::lanes == 0) {
+    if (block_.k > slab.depth && slab.depth <= shallow_words * Engine::group) {
+      pack_b(slab, slab.depth * b.pitch);
+    } else if (is_panel && block_.rows <= Rows && slab.rows % Engine::lanes == 0) {
       pass_.b = b.at(slab.k, slab.row);
       pass_.b_step = b.pitch;
     } else {
-      pack_b(slab, 8 * cache_line);
+      pack_b(slab, 3 * cache_line);
     }
   }
 

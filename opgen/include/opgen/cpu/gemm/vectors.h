@@ -1,36 +1,25 @@
-// The widest vectors of the target, through the compiler's portable extensions.
+// What the GEMM core does with vectors, beyond cpu/simd.h.
 //
 // The few instructions that those cannot spell are inline assembly throughout the core:
 // <immintrin.h> alone would take longer to compile than the kernels do.
 #pragma once
 
-#include <opgen/base.h>
+#include <opgen/cpu/simd.h>
 #include <string.h>
-
-#include <utility>
 
 #define OPGEN_UNROLL _Pragma("GCC unroll 32")
 #define OPGEN_NOINLINE __attribute__((noinline))
 
 namespace opgen::cpu::matmul {
 
-#if defined(__AVX512BW__)
-constexpr int vector_bytes = 64, vector_registers = 32;
-#elif defined(__AVX2__)
-constexpr int vector_bytes = 32, vector_registers = 16;
-#elif defined(__aarch64__)
-constexpr int vector_bytes = 16, vector_registers = 32;
-#else
-constexpr int vector_bytes = 16, vector_registers = 16;
-#endif
-constexpr int cache_line = 64;
+using simd::read, simd::Vector, simd::write, simd::Zip;
 
-template <class T>
-struct VectorOf {
-  typedef T Type __attribute__((vector_size(vector_bytes)));
-};
-template <class T>
-using Vector = typename VectorOf<T>::Type;
+constexpr int vector_bytes = simd::register_bytes, cache_line = 64;
+#if defined(__AVX512BW__) || defined(__aarch64__)
+constexpr int vector_registers = 32;
+#else
+constexpr int vector_registers = 16;
+#endif
 
 template <int Bytes>
 using unsigned_t = std::conditional_t<
@@ -41,18 +30,6 @@ constexpr int64_t least(int64_t a, int64_t b) { return a < b ? a : b; }
 constexpr int64_t most(int64_t a, int64_t b) { return a > b ? a : b; }
 constexpr int64_t pieces(int64_t size, int64_t piece) { return (size + piece - 1) / piece; }
 constexpr int64_t padded(int64_t size, int64_t piece) { return pieces(size, piece) * piece; }
-
-template <class V>
-OPGEN_INLINE V read(const void* from) {
-  V value;
-  memcpy(&value, from, sizeof value);
-  return value;
-}
-
-template <class V>
-OPGEN_INLINE void write(void* to, V value) {
-  memcpy(to, &value, sizeof value);
-}
 
 // A vector of which only the first `bytes`, 1 to a whole vector, are read. The rest are 0.
 template <class V>
@@ -92,33 +69,19 @@ OPGEN_INLINE void prefetch(const void* base, int64_t offset) {
   __builtin_prefetch(reinterpret_cast<const void*>(uintptr_t(base) + offset), 0, 2);
 }
 
-// Lane `i` of the result is lane `Pick::lane(i, lanes)` of `a` followed by `b`, in lanes of `T`.
-template <class T, class Pick, class V, size_t... I>
-OPGEN_INLINE V shuffle(V a, V b, std::index_sequence<I...>) {
-  using Lanes = Vector<T>;
-#ifdef __clang__
-  return V(__builtin_shufflevector(Lanes(a), Lanes(b), Pick::lane(I, sizeof...(I))...));
-#else
-  return V(__builtin_shuffle(Lanes(a), Lanes(b), Lanes{Pick::lane(I, sizeof...(I))...}));
-#endif
-}
-
-template <int LaneBytes, class Pick, class V>
+// Shuffles two vectors as if their lanes had `LaneBytes`.
+template <int LaneBytes, class Pattern, class V>
 OPGEN_INLINE V shuffle(V a, V b) {
-  return shuffle<unsigned_t<LaneBytes>, Pick>(
-      a, b, std::make_index_sequence<vector_bytes / LaneBytes>{});
+  using Lanes = Vector<unsigned_t<LaneBytes>>;
+  return V(simd::shuffle<Pattern>(Lanes(a), Lanes(b)));
 }
-
-// The lanes of one half of two vectors, in turn.
-template <int Half>
-struct Zip {
-  static constexpr int lane(int i, int lanes) { return i % 2 * lanes + Half * lanes / 2 + i / 2; }
-};
 
 // The even runs of `Run` lanes from two vectors, in turn, or their odd runs.
 template <int Run, int Odd>
 struct Runs {
-  static constexpr int lane(int i, int lanes) { return (i & Run ? lanes + i - Run : i) + Odd * Run; }
+  static constexpr int source(int lane, int count) {
+    return (lane & Run ? count + lane - Run : lane) + Odd * Run;
+  }
 };
 
 // Transposes a square of vectors.
