@@ -18,6 +18,8 @@ from opgen.spec.tree import Scalar, Tree
 if TYPE_CHECKING:
     from opgen.space import Space
 
+# `ns::Name`, `Name<int>`, `unsigned int` or `float*`, and no mistyped expression.
+_LOOKS_LIKE_CPP = re.compile(r"::|[>*]$|^\w++(?: \w++)++$")
 _TABLES = {"cpu": (keys.CPU, keys.CPU_LAUNCH), "cuda": (keys.CUDA, keys.CUDA_LAUNCH)}
 _NEED_A_GRID = (
     "block",
@@ -118,9 +120,7 @@ def _template_argument(tree: Tree) -> Node | Word:
     try:
         return readers.expression(tree)
     except SpecError:
-        if not re.fullmatch(
-            r"[\w:<>, *&-]*(?:::|>|\w \w|\*$).*", readers.text(tree)[:256]
-        ):
+        if not _LOOKS_LIKE_CPP.search(readers.text(tree)):
             raise
     return cpp_type(tree)
 

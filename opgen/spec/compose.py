@@ -1,7 +1,7 @@
 """Text to a tree of YAML values, within the limits on nesting and size.
 
 It is built from the C parser's events, so that a limit stops the parser at once.
-PyYAML's own composer overflows the C stack on deep nesting.
+PyYAML's `compose` would first build all of it, recursing in C.
 """
 
 from typing import Any
@@ -13,6 +13,7 @@ from opgen.spec.source import Source, duplicate, fault, span_after
 from opgen.spec.tree import List, Map, Mark, Scalar, Tree
 
 MAX_DEPTH = 64
+TOO_DEEP = f"nesting is limited to {MAX_DEPTH} levels"
 MAX_NODES = 1_000_000
 # Aliases of one long scalar are few nodes, but each is read in full.
 MAX_CHARACTERS = 64 * 2**20
@@ -43,6 +44,9 @@ def _span(source: Source, mark: Mark) -> Span:
 def _syntax_error(source: Source, error: yaml.MarkedYAMLError) -> SpecError:
     assert error.problem_mark
     span = _span(source, error.problem_mark)
+    if "nesting depth" in str(error.problem):
+        # Recent releases of libyaml have a limit too, which its scanner meets first.
+        return fault(span, TOO_DEEP)
     line = "".join(source.lines[span.line - 1 : span.line])
     hint = None
     if "\t" in line[: span.column]:
@@ -112,7 +116,7 @@ class _Composer:
     def check_limits(self, event: Any, depth: int) -> None:
         self.deepest = max(self.deepest, depth)
         if depth > MAX_DEPTH:
-            raise self.error(event, f"nesting is limited to {MAX_DEPTH} levels")
+            raise self.error(event, TOO_DEEP)
         if self.nodes > MAX_NODES:
             limit = "a million nodes"
         elif self.characters > MAX_CHARACTERS:

@@ -7,10 +7,11 @@ from textwrap import indent
 
 import yaml
 
+from opgen.diagnostics import Span
 from opgen.files import replace_file
 from opgen.spec.compose import compose
 from opgen.spec.layout import with_line_ends_of
-from opgen.spec.source import Source
+from opgen.spec.source import Source, fault
 from opgen.spec.tree import List, Map, Tree
 
 
@@ -24,7 +25,10 @@ def entries_text(entries: Sequence[Mapping[str, object]]) -> str:
 
 def with_entries(source: Source, entries: Sequence[Mapping[str, object]]) -> str:
     """The file's text, with `entries` after its last entry."""
-    root = compose(source)
+    # A last line with no end is read as if it had one.
+    root = compose(
+        Source(source.path, source.text.removesuffix("\n") + "\n", source.run)
+    )
     lines = list(source.lines)
     end = next(
         (i for i, line in enumerate(lines) if line.rstrip() == "..."), len(lines)
@@ -40,7 +44,10 @@ def with_entries(source: Source, entries: Sequence[Mapping[str, object]]) -> str
             added = ["", " " * root.start.column + "ops:"]
     if isinstance(ops, List) and ops.items:
         _require_block_style(ops)
-        margin, added = ops.start.column, [""]
+        dashes = (
+            line for line in lines[ops.start.line :] if line.lstrip()[:2].strip() == "-"
+        )
+        margin, added = next(dashes, "-").index("-"), [""]
     elif ops:
         _remove_empty_value(lines, ops)
     # A comment at the margin belongs to the key that follows it.
@@ -49,7 +56,21 @@ def with_entries(source: Source, entries: Sequence[Mapping[str, object]]) -> str
         end -= 1
     added += indent(entries_text(entries), " " * margin).splitlines()
     text = "\n".join([*lines[:end], *added, *lines[end:]]).removesuffix("\n") + "\n"
+    if _parts(compose(Source(source.path, text, source.run)))[
+        : -len(entries)
+    ] != _parts(root):
+        raise fault(
+            Span(source.name, 1, 1), "adding to this file would change what it says"
+        )
     return with_line_ends_of(source.text, text)
+
+
+def _parts(root: Tree | None) -> list[object]:
+    """A file's settings, and then each of its entries."""
+    settings = root.plain() if isinstance(root, Map) else {}
+    settings.pop("ops", None)
+    ops = root.values.get("ops") if isinstance(root, Map) else root
+    return [settings, *(ops.plain() if isinstance(ops, List) else ())]
 
 
 def _require_block_style(tree: List | Map) -> None:

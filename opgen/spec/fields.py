@@ -77,7 +77,7 @@ class Fields:
         for name, value in tree.values.items():
             if name not in table.keys:
                 self.unknown.append(name)
-                hint = suggest(name, table.keys) or _all_keys(table)
+                hint = self.run.suggest(name, table.keys) or _all_keys(table)
                 tree.keys[name].report(f"unknown key {name!r} in {table.title}", hint)
             elif not value.is_null:
                 self.values[name] = value

@@ -2,10 +2,11 @@
 
 from collections.abc import Mapping, Sequence
 
-from opgen.diagnostics import Span, suggest
-from opgen.spec.model import Argument, Op, Output
+from opgen.spec.model import Argument, Op, Output, Type, Word
 from opgen.spec.signature import spelling
 from opgen.spec.source import Run, duplicate, fault
+
+_Typed = Argument | Output
 
 
 def check_links(run: Run, ops: Sequence[Op], sound: Sequence[Op]) -> None:
@@ -19,9 +20,9 @@ def check_links(run: Run, ops: Sequence[Op], sound: Sequence[Op]) -> None:
             pairs[primal.name, op.name] = primal, op
         if op.has_kernel:
             with run:
-                _check_invoke(op, by_name)
+                _check_invoke(run, op, by_name)
             with run:
-                if backward := _backward(op, by_name):
+                if backward := _backward(run, op, by_name):
                     pairs[op.name, backward.name] = op, backward
     for primal, backward in pairs.values():
         if id(primal) in is_sound and id(backward) in is_sound:
@@ -43,24 +44,24 @@ def _index(run: Run, ops: Sequence[Op]) -> dict[str, Op]:
     return by_name
 
 
-def _check_invoke(op: Op, by_name: Mapping[str, Op]) -> None:
+def _check_invoke(run: Run, op: Op, by_name: Mapping[str, Op]) -> None:
     if op.invoke:
-        _look_up(
-            "invoke", op.invoke.text.partition("(")[0].strip(), op.invoke.span, by_name
-        )
+        callee = op.invoke.text.partition("(")[0].strip()
+        _look_up(run, "invoke", Word(callee, op.invoke.span), by_name)
 
 
-def _look_up(key: str, name: str, span: Span, by_name: Mapping[str, Op]) -> Op:
+def _look_up(run: Run, key: str, word: Word, by_name: Mapping[str, Op]) -> Op:
+    name = word.text
     if name not in by_name:
         message = f"{key} names {name!r}, which is not loaded"
-        raise fault(span, message, suggest(name, by_name))
+        raise fault(word.span, message, run.suggest(name, by_name))
     return by_name[name]
 
 
-def _backward(op: Op, by_name: Mapping[str, Op]) -> Op | None:
+def _backward(run: Run, op: Op, by_name: Mapping[str, Op]) -> Op | None:
     if not op.backward:
         return None
-    found = _look_up("backward", op.backward.text, op.backward.span, by_name)
+    found = _look_up(run, "backward", op.backward, by_name)
     if not found.is_backward:
         message = f"backward names {found.name!r}, which is not a backward_op"
         raise fault(
@@ -84,28 +85,23 @@ def _check_pair(primal: Op, backward: Op) -> None:
         primal.name.split(".")[0],
     ):
         raise fault(forward.span, f"{start}: it names {forward.name!r}", None, note)
-    parts: tuple[
-        tuple[str, Sequence[Argument | Output], Sequence[Argument | Output]], ...
-    ] = (
-        ("arguments", forward.arguments, primal.arguments),
-        ("outputs", forward.outputs, primal.outputs),
-    )
-    for what, theirs, ours in parts:
+
+    def compare(what: str, theirs: Sequence[_Typed], ours: Sequence[_Typed]) -> None:
         if len(theirs) != len(ours):
             message = f"{start}: it has {len(theirs)} {what}, not {len(ours)}"
             raise fault(forward.span, message, None, note)
         for their, our in zip(theirs, ours, strict=True):
-            if not _same_type(their, our, by_kind=bool(primal.schema)):
+            if not _same_type(their.type, our.type, by_kind=bool(primal.schema)):
                 types = f"{spelling(their.type)}, not {spelling(our.type)}"
                 message = f"{start}: {their.name!r} is {types}"
                 raise fault(their.span, message, None, (our.span, note[1]))
 
+    compare("arguments", forward.arguments, primal.arguments)
+    compare("outputs", forward.outputs, primal.outputs)
 
-def _same_type(one: Argument | Output, other: Argument | Output, by_kind: bool) -> bool:
+
+def _same_type(one: Type, other: Type, by_kind: bool) -> bool:
     """A schema's `int` and `float` have other widths than those of `args`."""
     if by_kind:
-        return (one.type.kind, one.type.is_list) == (
-            other.type.kind,
-            other.type.is_list,
-        )
-    return spelling(one.type) == spelling(other.type)
+        return (one.kind, one.is_list) == (other.kind, other.is_list)
+    return spelling(one) == spelling(other)

@@ -7,13 +7,14 @@ from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from opgen.diagnostics import Span, SpecError
-from opgen.spec.compose import MAX_DEPTH
+from opgen.spec.compose import MAX_DEPTH, TOO_DEEP
 from opgen.spec.readers import scalar
 from opgen.spec.source import fault
 from opgen.spec.tree import Tree
 
 STRING = r""""(?:[^"\\]|\\.)*+"|'(?:[^'\\]|\\.)*+'"""
 _MARK = re.compile(STRING + r"""|[][(){},"']""", re.DOTALL)
+_CUT_SHORT = "YAML ends a value at ' #', unless the whole of it is in quotes"
 _CLOSERS = {"(": ")", "[": "]", "{": "}"}
 
 
@@ -66,12 +67,12 @@ class Piece(NamedTuple):
             if mark in _CLOSERS:
                 opened.append(at)
                 if len(opened) > MAX_DEPTH:
-                    raise self.error(f"nesting is limited to {MAX_DEPTH} levels", at=at)
+                    raise self.error(TOO_DEEP, at=at)
                 continue
             if len(mark) > 1:
                 continue
             if mark in "\"'":
-                raise self.error("this quote is never closed", at=at)
+                raise self.error("this quote is never closed", _CUT_SHORT, at)
             if mark != "," and not (
                 opened and _CLOSERS[self.text[opened.pop()]] == mark
             ):

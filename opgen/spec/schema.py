@@ -1,5 +1,6 @@
 """PyTorch's schema strings: read as a signature, and printed from an `Op`."""
 
+import math
 import re
 from collections.abc import Iterator
 from dataclasses import replace
@@ -134,8 +135,9 @@ def torch_schema(op: Op) -> str:
         for i, name in enumerate(names)
     }
     parts = []
+    first_keyword = next((each for each in op.arguments if each.keyword_only), None)
     for argument in op.arguments:
-        if argument.keyword_only and "*" not in parts:
+        if argument is first_keyword:
             parts.append("*")
         parts += _declarations(argument, marks.get(argument.name, ""))
     viewed = {pair.output: marks[pair.input] for pair in op.view}
@@ -186,16 +188,11 @@ def _literal(value: Value, type: Type) -> str | None:
     if isinstance(value, tuple):
         items = [_literal(item, type) or "" for item in value]
         numeric = type.kind in (Kind.INT, Kind.FLOAT, Kind.BOOL)
-        return (
-            f"[{', '.join(items)}]" if all(items) and (numeric or not items) else None
-        )
+        return f"[{', '.join(items)}]" if numeric and all(items) else None
     if type.kind is Kind.DTYPE:
         return str(value) if value in DTYPES and value not in _NOT_IN_TORCH else None
     if isinstance(value, str):
         escaped = value.replace("\\", "\\\\").replace('"', '\\"')
         return f'"{escaped}"' if value.isascii() and value.isprintable() else None
-    return (
-        repr(value)
-        if abs(value) < (1e308 if isinstance(value, float) else 2**63)
-        else None
-    )
+    limit = math.inf if isinstance(value, float) else 2**63
+    return repr(value) if abs(value) < limit else None

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Collection, Iterable
 
-from opgen.diagnostics import Span, suggest
+from opgen.diagnostics import Span
 from opgen.spec.model import Argument, Kind, Output, Word
 from opgen.spec.source import Run, fault
 
@@ -48,7 +48,8 @@ class Scope:
         if name not in self._doubtful:
             message = f"{key} names {name!r}, which is not {what} of {self.op!r}"
             only = f"did you mean {next(iter(valid))!r}?" if len(valid) == 1 else None
-            self.run.report(fault(span, message, suggest(name, valid) or only))
+            hint = self.run.suggest(name, valid) or only
+            self.run.report(fault(span, message, hint))
         return False
 
     def known(

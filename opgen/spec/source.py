@@ -2,15 +2,17 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
 from types import TracebackType
 
-from opgen.diagnostics import Diagnostic, Span, SpecError
+from opgen.diagnostics import Diagnostic, Span, SpecError, suggest
 
 MAX_BYTES = 16 * 2**20
+# Many bad names among many good ones would otherwise take quadratic time.
+_MAX_COMPARISONS = 200_000
 
 
 class Run:
@@ -20,6 +22,7 @@ class Run:
         self.diagnostics: list[Diagnostic] = []
         self.files: list[Path] = []
         self.error_count = 0
+        self._comparisons_left = _MAX_COMPARISONS
 
     def __enter__(self) -> None:
         pass
@@ -37,6 +40,11 @@ class Run:
 
     def warn(self, span: Span, message: str, hint: str | None = None) -> None:
         self.diagnostics.append(Diagnostic(span, message, hint, severity="warning"))
+
+    def suggest(self, word: str, choices: Collection[str]) -> str | None:
+        """A hint of the nearest spelling, until the run has spent too long on them."""
+        self._comparisons_left -= len(choices)
+        return suggest(word, choices) if self._comparisons_left >= 0 else None
 
     @contextmanager
     def lenient(self) -> Iterator[None]:
