@@ -95,6 +95,9 @@ __attribute__((noinline)) void copy_grid(Grid from, Grid to, int64_t rows, int64
       for (int64_t next_column = 0; next_column < columns; next_column += side) {
         const int64_t row = next_row < rows - side ? next_row : rows - side;
         const int64_t column = next_column < columns - side ? next_column : columns - side;
+        // The processor's own prefetcher loses track of so many rows.
+        for (int i = 0; i < side; ++i)
+          __builtin_prefetch(from.at(row + 2 * side + i, column), 0, 2);
         transpose_square<simd::Vector<W, side>>(from.at(row, column), from.row_stride,
                                                 to.at(row, column), to.column_stride);
       }
