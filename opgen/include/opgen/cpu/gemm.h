@@ -3,14 +3,15 @@
 // The output is cut into blocks, and a thread takes a block through all of K by itself: there
 // are no barriers, and a thread's memory is fixed. The parts, in the order that data meets them:
 //
-//   source.h   any dtype, strides and scales, as lines of the engine's elements, by decode.h
+//   source.h   any dtype, strides and scales, as lines of the engine's elements; factor.h
+//              makes one from decode.h and scaled.h
 //   pack.h     lines as panels
 //   tiles.h    the general kernel, and dots.h, the one for a few rows; both run on engines.h
 //   store.h    the epilogue and the cast
 //   plan.h     which kernel, and what blocks
 #pragma once
 
-#include <opgen/cpu/gemm/decode.h>
+#include <opgen/cpu/gemm/factor.h>
 #include <opgen/cpu/gemm/plan.h>
 #include <opgen/cpu/gemm/store.h>
 

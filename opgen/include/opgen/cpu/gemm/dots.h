@@ -9,6 +9,8 @@ namespace opgen::cpu::matmul {
 
 // The most rows of `a`.
 constexpr int dot_rows = 8;
+// Words of K in one pass over `b`: as many as there is room to decode `a` for.
+constexpr int dot_words = 4 * max_depth;
 // Rows of `a` and of `b` in a register tile.
 constexpr int dot_tile_rows = 4, dot_tile_columns = vector_registers == 32 ? 4 : 2;
 
@@ -22,29 +24,50 @@ struct DotPass {
   int a_exponent;
 };
 
-// Adds to `totals`, which has a row of `Engine::lanes` vectors for each row of `a`.
+// A register tile's sums. Between passes they are kept in `totals`, which has a row of
+// `Engine::lanes` vectors for each row of `a`.
+template <class Engine, int Rows>
+class DotSums {
+ public:
+  using Sums = typename Engine::Sums;
+  using Words = typename Engine::Words;
+
+  OPGEN_INLINE explicit DotSums(const Sums* totals) {
+    OPGEN_UNROLL for (int i = 0; i < size; ++i) sums_[i] = totals[place(i)];
+  }
+
+  OPGEN_INLINE void add(int row, Words a, const Words (&b)[dot_tile_columns]) {
+    OPGEN_UNROLL for (int i = 0; i < dot_tile_columns; ++i) {
+      sums_[row * dot_tile_columns + i] = Engine::dot(sums_[row * dot_tile_columns + i], a, b[i]);
+    }
+  }
+
+  OPGEN_INLINE void save(Sums* totals) const {
+    OPGEN_UNROLL for (int i = 0; i < size; ++i) totals[place(i)] = sums_[i];
+  }
+
+ private:
+  static constexpr int size = Rows * dot_tile_columns;
+  Sums sums_[size];
+
+  static constexpr int place(int i) {
+    return i / dot_tile_columns * Engine::lanes + i % dot_tile_columns;
+  }
+};
+
 template <class Engine, int Rows>
 void multiply_dots(const DotPass& pass, typename Engine::Sums* totals) {
   using Words = typename Engine::Words;
-  constexpr int columns = dot_tile_columns;
-  typename Engine::Sums sums[Rows][columns];
-  OPGEN_UNROLL for (int i = 0; i < Rows * columns; ++i) {
-    sums[i / columns][i % columns] = totals[i / columns * Engine::lanes + i % columns];
-  }
+  DotSums<Engine, Rows> sums(totals);
   Watch<Engine> watch;
   auto step = [&](int64_t done, auto get) __attribute__((always_inline)) {
-    Words b[columns];
-    OPGEN_UNROLL for (int i = 0; i < columns; ++i) {
+    Words b[dot_tile_columns];
+    OPGEN_UNROLL for (int i = 0; i < dot_tile_columns; ++i) {
       b[i] = get(pass.b[i] + done) ^ Engine::flip;
       prefetch(pass.b[i] + done, pass.ahead[i]);
       watch.see(b[i]);
     }
-    OPGEN_UNROLL for (int row = 0; row < Rows; ++row) {
-      const Words a = get(pass.a[row] + done);
-      OPGEN_UNROLL for (int i = 0; i < columns; ++i) {
-        sums[row][i] = Engine::dot(sums[row][i], a, b[i]);
-      }
-    }
+    OPGEN_UNROLL for (int row = 0; row < Rows; ++row) sums.add(row, get(pass.a[row] + done), b);
   };
   const int64_t rest = pass.bytes & (vector_bytes - 1), whole = pass.bytes - rest;
   _Pragma("GCC unroll 1") for (int64_t done = 0; done < whole; done += vector_bytes) {
@@ -61,16 +84,13 @@ void multiply_dots(const DotPass& pass, typename Engine::Sums* totals) {
       return;
     }
   }
-  OPGEN_UNROLL for (int i = 0; i < Rows * columns; ++i) {
-    totals[i / columns * Engine::lanes + i % columns] = sums[i / columns][i % columns];
-  }
+  sums.save(totals);
 }
 
 template <class Engine>
 class Dots {
  public:
-  // Elements of K in one pass over `b`: as many as `a` can be decoded for.
-  static constexpr int64_t depth = 4 * max_depth * Engine::group;
+  static constexpr int64_t depth = dot_words * Engine::group;
   // A `b` that must be decoded comes in pieces that stay in L1.
   static constexpr int64_t piece = 2048 / sizeof(typename Engine::Element);
 
@@ -128,6 +148,10 @@ class Dots {
     if constexpr (Engine::flushes) pass.a_exponent = survey.exponent;
     for (int column = 0; column < slab.rows; column += dot_tile_columns) {
       const int64_t columns = least(slab.rows - column, dot_tile_columns);
+      if (b.dots_in_place && b.dots_in_place(b, {slab.row + column, columns, slab.k, slab.depth}, a,
+                                             int(block.rows), totals + column)) {
+        continue;
+      }
       for (int64_t done = 0; done < slab.depth; done += stride) {
         const Region region{slab.row + column, columns, slab.k + done,
                             least(slab.depth - done, stride)};

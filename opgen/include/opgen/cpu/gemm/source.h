@@ -1,7 +1,7 @@
 // A factor of any dtype, strides and scales, read as lines of an engine's elements.
 //
-// Only `decode` knows the factor's type, so one core serves both sides and can swap them
-// at run time.
+// Only the functions that it points to know the factor's type, so one core serves both sides
+// and can swap them at run time.
 #pragma once
 
 #include <opgen/cpu/gemm/vectors.h>
@@ -36,6 +36,8 @@ struct Source {
   bool native;
   int element_bits;
   void (*decode)(const Source&, Region, char* to, int64_t to_pitch, int64_t ahead);
+  // If not null, does the work of dots.h on a region with no decoding, or declines it.
+  bool (*dots_in_place)(const Source&, Region, Lines a, int rows, void* totals);
 
   void turn() {
     std::swap(pitch, step);

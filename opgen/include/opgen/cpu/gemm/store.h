@@ -81,7 +81,7 @@ struct Store {
  private:
   // The compiler cannot find the instruction for this cast, and `convert_pack` has it.
   static constexpr bool by_packs =
-      std::is_same_v<T, float16> && half::has_instruction<rounding_of<T, Out::rounding>>;
+      std::is_same_v<T, float16> && half::can_narrow<rounding_of<T, Out::rounding>>;
   // The loop is compiled for whole vectors of its narrowest type, and has no scalar tail.
   static constexpr int run = [] {
     int64_t bytes = least(sizeof(T), 4);
