@@ -1,7 +1,7 @@
-// Checks of the fused cores on random shapes and layouts, against one element at a time.
+// Runs a back end's cores on random shapes and layouts, against one element at a time.
 // Each array is allocated to its exact size, so a sanitizer sees any overrun.
 //
-// The file that includes this defines `CORE(name, arguments...)`, which calls a core.
+// The includer defines `CORE(name, arguments...)`, which calls a core, and `ALLOCATOR`.
 #pragma once
 
 #include <opgen/formula.h>
@@ -24,7 +24,7 @@ int64_t below(int64_t limit) {
 template <class T>
 struct Array {
   Shape shape, strides;
-  std::vector<T> units;
+  std::vector<T, ALLOCATOR<T>> units;
   int64_t origin = 0;
 
   Array(Shape sizes, bool broadcasts) : shape(sizes), strides(sizes.size()) {
@@ -119,8 +119,7 @@ struct SumAndDifference {
 };
 
 template <class A, class B, class Sum, class Difference, RoundMode R>
-void check_cast() {
-  const Shape shape = random_shape(std::max({lanes_of<A>, lanes_of<Sum>}));
+void check_cast(const Shape& shape = random_shape(std::max(lanes_of<A>, lanes_of<Sum>))) {
   Array<A> a(shape, true);
   Array<B> b(shape, true);
   Array<Sum> sum(shape, false), expected_sum = sum;
@@ -151,11 +150,11 @@ struct Centre {
   }
 };
 
+// Without a `block`, its length is drawn too.
 template <class X, class Q, class Scale, RoundMode R>
-void check_blocks() {
-  const Shape shape = random_shape(lanes_of<Q>);
+void check_blocks(const Shape& shape = random_shape(lanes_of<Q>), int64_t block = 0) {
   const int64_t lengths[] = {1, 3, 16, 32, 33, 128, 1000, 5000, shape.back(), shape.back() + 5};
-  const int64_t block = lengths[below(std::size(lengths))];
+  if (block == 0) block = lengths[below(std::size(lengths))];
   Shape blocks = shape;
   blocks.back() = (shape.back() - 1) / block + 1;
   if (blocks.back() % lanes_of<Scale> != 0) return;
@@ -186,4 +185,19 @@ void check_blocks() {
        values(Output<Scale, R>{scale.out(), 8}), values(x.in()), values(bias.in()));
   q.must_equal(expected_q, "elements");
   scale.must_equal(expected_scale, "blocks");
+}
+
+void check_random_layouts() {
+  check_cast<float, float16, float8_e4m3fn, double, RoundMode::stochastic>();
+  check_cast<float4_e2m1fn_x2, int8_t, int4_x2, float16, RoundMode::rint>();
+  check_blocks<bfloat16, int8_t, float, RoundMode::rint>();
+  check_blocks<int64_t, int4_x2, int4_x2, RoundMode::stochastic>();
+}
+
+void repeat(void (*checks)(), int rounds) {
+  for (; round_number < rounds; ++round_number) {
+    draws = 0;
+    checks();
+  }
+  printf("%d rounds agree\n", round_number);
 }

@@ -1,5 +1,7 @@
 // Kernels in the styles that people write, and some with a planted fault. The argument names
 // the one to run. A right one checks its own results.
+#include <cooperative_groups.h>
+#include <cooperative_groups/reduce.h>
 #include <cuda_bf16.h>
 #include <cuda_fp16.h>
 #include <cuda_fp4.h>
@@ -8,6 +10,7 @@
 
 #include <cassert>
 #include <cstring>
+#include <cub/cub.cuh>
 #include <memory>
 #include <vector>
 
@@ -66,6 +69,24 @@ __global__ void collectives() {
   }
   assert(__syncthreads_count(lane < 3) == 6 && __syncthreads_or(threadIdx.x == 40));
   assert(!__syncthreads_and(threadIdx.x != 40));
+}
+
+__global__ void libraries() {
+  namespace cg = cooperative_groups;
+  const auto tile = cg::tiled_partition<8>(cg::this_thread_block());
+  const int rank = threadIdx.x;
+  assert(tile.meta_group_rank() == rank / 8 && tile.ballot(rank % 8 == 2) == 4);
+  assert(cg::reduce(tile, rank, cg::greater<int>()) == (rank | 7) && tile.shfl(rank, 1) % 8 == 1);
+
+  using Block = cub::BlockReduce<float, 1024>;
+  __shared__ union {
+    typename Block::TempStorage block;
+    cub::WarpReduce<int>::TempStorage warps[2];
+  } storage;
+  const float sum = Block(storage.block).Reduce(rank, cuda::std::plus<>(), blockDim.x);
+  __syncthreads();
+  const int most = cub::WarpReduce<int>(storage.warps[rank / 32]).Reduce(rank, cuda::maximum<>());
+  assert((rank > 0 || sum == 2016) && (rank % 32 > 0 || most == rank + 31));
 }
 
 // The last block to finish adds up what the others wrote.
@@ -132,6 +153,7 @@ void run_right_kernels() {
   assert(sum == -1);
 
   ::collectives<<<3, 64>>>();
+  libraries<<<2, 64>>>();
   numbers<<<1, 1>>>();
   assert(cudaGetLastError() == cudaSuccess);
   numbers<<<1, 2048>>>();

@@ -186,6 +186,10 @@ cudaError_t cudaMalloc(T** pointer, size_t bytes) {
   int failed = posix_memalign(reinterpret_cast<void**>(pointer), 256, bytes);
   return opgen::emulate::require(!failed, cudaErrorMemoryAllocation);
 }
+template <class T>
+cudaError_t cudaMallocManaged(T** pointer, size_t bytes) {
+  return cudaMalloc(pointer, bytes);
+}
 inline cudaError_t cudaFree(void* pointer) { return free(pointer), cudaSuccess; }
 inline cudaError_t cudaMemset(void* to, int byte, size_t bytes) {
   if (bytes) memset(to, byte, bytes);
