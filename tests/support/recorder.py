@@ -82,7 +82,7 @@ def _installed():
         "recorder",
         "cpu",
         '#include "recorder.cc"',
-        include_dirs=(Path(__file__).parent, _cuda_include()),
+        include_dirs=(Path(__file__).parent, cuda_include()),
         # Symbol versions keep a real runtime in the same process from taking the calls.
         flags=("-O0", f"-Wl,-soname={_NAME},--default-symver"),
     )
@@ -94,7 +94,7 @@ def _installed():
     return path, library
 
 
-def _cuda_include():
+def cuda_include():
     steps = subprocess.run(
         [*find_nvcc().argv, "--dryrun", "-c", "unit.cu"], capture_output=True, text=True
     )

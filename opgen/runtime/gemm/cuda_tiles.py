@@ -140,7 +140,8 @@ def _mma_rules(tile: Tile, widths: Widths, gpu: Gpu) -> Iterator[str | None]:
     yield _among(tile, "tile_m", 16, 32, 64, 128, 256)
     yield _among(tile, "tile_n", 64, 128, 256)
     yield _among(tile, "tile_k", 64 // widths.factor, 128 // widths.factor)
-    yield _among(tile, "stages", *range(2, 9))
+    # CUTLASS's two-stage loop multiplies float32 as float16, and sums float8 coarsely.
+    yield _among(tile, "stages", *range(2 if widths.factor == 2 else 3, 9))
     yield _among(tile, "swizzle", 1, 2, 4, 8)
     for name in ("warps_m", "warps_n"):
         yield _among(tile, name, 1, 2, 4, 8)

@@ -14,7 +14,16 @@ _HOST_FLAGS = ("-fwrapv", "-fPIC", "-fvisibility=hidden", "-pthread")
 # Vectorising needs the first two. Bits that match on every machine need the third.
 _MATH_FLAGS = ("-fno-trapping-math", "-fno-math-errno", "-ffp-contract=off")
 # Of a CUDA kernel's flags, those that mean the same to a C++ compiler.
-_EMULATED_FLAGS = ("-D", "-U", "-I", "-O", "-std=", "-fsanitize", "-fno-")
+_EMULATED_FLAGS = (
+    "-D",
+    "-U",
+    "-I",
+    "-O",
+    "-std=",
+    "-fsanitize",
+    "-fno-",
+    "-fpermissive",
+)
 
 
 def command(

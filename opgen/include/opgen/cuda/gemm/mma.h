@@ -92,6 +92,8 @@ struct MmaKernel {
   using Accumulator = typename Product::Accumulator;
   static constexpr bool is_integer = std::is_integral_v<A>;
   static constexpr bool is_float8 = sizeof(A) == 1 && !is_integer;
+  // The two-stage loop multiplies float32 as float16, and sums 8-bit floats coarsely.
+  static_assert(Stages > 2 || sizeof(A) == 2);
   // Outputs that a thread stores at once. It is the same for every output dtype, and so is the
   // way that the accumulators cross shared memory.
   static constexpr int run = 4;
