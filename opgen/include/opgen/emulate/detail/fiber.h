@@ -7,6 +7,18 @@
 
 namespace opgen::emulate {
 
+#ifdef __SANITIZE_THREAD__
+// TSan's threads take a millisecond to make, and it allows few. All libraries share these.
+struct Identities {
+  void* made[2048];
+
+  OPGEN_UNWATCHED void* operator[](int i) {
+    return made[i] ? made[i] : made[i] = __tsan_create_fiber(0);
+  }
+};
+__attribute__((visibility("default"))) inline Identities identities;
+#endif
+
 // Only the first entry goes through `ucontext`: its switch costs a system call, and ASan
 // forgets a stack's red zones at each one.
 class Fiber {
@@ -16,17 +28,29 @@ class Fiber {
   // Stands for the calling host thread, until `create` gives it a stack of its own.
   Fiber() { OPGEN_IF_TSAN(identity_ = __tsan_get_current_fiber()); }
   Fiber(const Fiber&) = delete;
-  OPGEN_UNWATCHED ~Fiber() { OPGEN_IF_TSAN(if (entry_) __tsan_destroy_fiber(identity_)); }
 
-  // `entry` calls `arrive` first, and never returns. `name` is for TSan's reports.
-  OPGEN_UNWATCHED void create(char* stack, void (*entry)(), [[maybe_unused]] const char* name) {
+  // `entry` calls `arrive` first, and never returns.
+  OPGEN_UNWATCHED void create(char* stack, void (*entry)()) {
     mprotect(stack, getpagesize(), PROT_NONE);
     stack_ = stack;
     // Staggered, or the tops of all stacks would share a few lines of the cache.
     size_ = stack_bytes - reinterpret_cast<size_t>(stack) / stack_bytes % 32 * 64;
     entry_ = entry;
-    OPGEN_IF_TSAN(identity_ = __tsan_create_fiber(0); __tsan_set_fiber_name(identity_, name));
   }
+
+#ifdef __SANITIZE_THREAD__
+  OPGEN_UNWATCHED void identify(int number, const char* name) {
+    identity_ = identities[number];
+    __tsan_set_fiber_name(identity_, name);
+  }
+
+  // Releases on behalf of a fiber that is not running.
+  OPGEN_UNWATCHED void release_for(Fiber& other, Ordering& ordering) {
+    __tsan_switch_to_fiber(other.identity_, __tsan_switch_to_fiber_no_sync);
+    ordering.release();
+    __tsan_switch_to_fiber(identity_, __tsan_switch_to_fiber_no_sync);
+  }
+#endif
 
   // Leaves this fiber for `next`, and returns when `next` switches back.
   OPGEN_UNWATCHED __attribute__((noipa)) void switch_to(Fiber& next) {

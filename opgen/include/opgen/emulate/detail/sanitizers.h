@@ -16,6 +16,8 @@
 #ifdef __SANITIZE_THREAD__
 #include <sanitizer/tsan_interface.h>
 #define OPGEN_IF_TSAN(...) __VA_ARGS__
+extern "C" void AnnotateIgnoreWritesBegin(const char* file, int line);
+extern "C" void AnnotateIgnoreWritesEnd(const char* file, int line);
 #else
 #define OPGEN_IF_TSAN(...)
 #endif

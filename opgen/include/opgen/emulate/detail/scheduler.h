@@ -25,16 +25,20 @@ struct Tally {
   int threads, votes;
 };
 
+// One launch runs at a time, whichever thread or library makes it.
+__attribute__((visibility("default"))) inline pthread_mutex_t device_lock =
+    PTHREAD_MUTEX_INITIALIZER;
+
 class Scheduler {
  public:
   template <class Body>
   static void run(dim3 grid, dim3 block, size_t shared_bytes, const Body& body) {
-    pthread_mutex_lock(&device_);
+    pthread_mutex_lock(&device_lock);
     gridDim = grid;
     blockDim = block;
     dynamic_region.resize(shared_bytes);
     Scheduler([](const void* erased) { (*static_cast<const Body*>(erased))(); }, &body).run_grid();
-    pthread_mutex_unlock(&device_);
+    pthread_mutex_unlock(&device_lock);
   }
 
   OPGEN_UNWATCHED static int lane() { return (self().running_ - self().threads_) % warpSize; }
@@ -106,10 +110,13 @@ class Scheduler {
       unsigned rank = i % block_size_, row = rank / blockDim.x;
       uint3& index = all_threads_[i].index;
       index = {rank % blockDim.x, row % blockDim.y, row / blockDim.y};
-      char name[64] = "";
-      OPGEN_IF_TSAN(snprintf(name, sizeof name, "threadIdx (%u, %u, %u) of an %s block", index.x,
-                             index.y, index.z, i < block_size_ ? "even" : "odd"));
-      all_threads_[i].fiber.create(stacks_ + i * Fiber::stack_bytes, serve, name);
+      all_threads_[i].fiber.create(stacks_ + i * Fiber::stack_bytes, serve);
+#ifdef __SANITIZE_THREAD__
+      char name[64];
+      snprintf(name, sizeof name, "threadIdx (%u, %u, %u) of an %s block", index.x, index.y,
+               index.z, i < block_size_ ? "even" : "odd");
+      all_threads_[i].fiber.identify(i, name);
+#endif
     }
     for (int i = 0; i < team_count_; ++i) teams_[i].threads = all_threads_ + i * block_size_;
     current_ = this;
@@ -131,12 +138,9 @@ class Scheduler {
     Scheduler& scheduler = self();
     Thread& thread = *scheduler.running_;
     thread.fiber.arrive(scheduler.host_);
+    scheduler.started_.acquire();
     for (;;) {
-      scheduler.started_.acquire();
       scheduler.call_(scheduler.body_);
-      // A thread that has exited counts as having come to every later barrier.
-      scheduler.team_->barrier.now().release();
-      scheduler.finished_.release();
       thread.state = State::exited;
       thread.fiber.switch_to(scheduler.host_);
     }
@@ -150,6 +154,7 @@ class Scheduler {
   }
 
   OPGEN_UNWATCHED void run_grid() {
+    started_.release();
     uint64_t count = 0;
     for (blockIdx.z = 0; blockIdx.z < gridDim.z; ++blockIdx.z) {
       for (blockIdx.y = 0; blockIdx.y < gridDim.y; ++blockIdx.y) {
@@ -160,12 +165,19 @@ class Scheduler {
         }
       }
     }
+    release_exited(all_threads_, team_count_ * block_size_, finished_);
     finished_.acquire();
+  }
+
+  OPGEN_UNWATCHED void release_exited(Thread* threads, int count,
+                                      [[maybe_unused]] Ordering& ordering) {
+    for (Thread* thread = threads; thread < threads + count; ++thread) {
+      OPGEN_IF_TSAN(if (thread->state == State::exited) host_.release_for(thread->fiber, ordering));
+    }
   }
 
   OPGEN_UNWATCHED void run_block() {
     SharedRegion::refresh_all();
-    started_.release();
     do {
       for (int i = 0; i < block_size_; ++i) {
         if (tally_.threads == 0 || threads_[i].state != State::exited) {
@@ -177,6 +189,8 @@ class Scheduler {
         run_warp(threads_ + first, rest < warpSize ? rest : warpSize);
       }
       tally_ = count_arrivals();
+      // A thread that has exited counts as having come to every later barrier.
+      if (tally_.threads > 0) release_exited(threads_, block_size_, team_->barrier.now());
       ++team_->barrier.count;
     } while (tally_.threads > 0);
   }
@@ -237,7 +251,6 @@ class Scheduler {
     return woke;
   }
 
-  static inline pthread_mutex_t device_ = PTHREAD_MUTEX_INITIALIZER;
   static inline Scheduler* current_ = nullptr;
 
   void (*call_)(const void*);

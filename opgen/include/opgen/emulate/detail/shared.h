@@ -36,8 +36,10 @@ class SharedRegion {
 
   // A block must not depend on what the last one left. It finds NaN, or -1.
   OPGEN_UNWATCHED void refresh() {
+    OPGEN_IF_TSAN(AnnotateIgnoreWritesBegin(__FILE__, __LINE__));
     OPGEN_IF_TSAN(if (bytes_) map_pages(bytes_, data));
     memset(data, 0xFF, bytes_);
+    OPGEN_IF_TSAN(AnnotateIgnoreWritesEnd(__FILE__, __LINE__));
   }
 
   static inline SharedRegion* all_ = nullptr;
