@@ -89,6 +89,7 @@ class Product {
         epilogue_,
         oriented<typename Out::Type>(Problem::out, batch),
         values(oriented<const E>(Problem::extra + I, batch)...),
+        columns.size > 256 && rows.size * columns.size > (1 << 18),
         seed_,
         batch * problem_.m * n,
         plan_.swapped ? 1 : n,

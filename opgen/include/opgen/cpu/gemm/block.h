@@ -10,6 +10,8 @@ namespace opgen::cpu::matmul {
 constexpr int strip_rows = 48;
 // The most words of K in one pass of a register tile.
 constexpr int max_depth = 1024;
+// The most rows of `a` that dots.h takes, and the words of K in one of its passes.
+constexpr int dot_rows = 16, dot_words = 4096;
 // The most columns in a block.
 constexpr int max_columns = 4096;
 
@@ -20,7 +22,8 @@ struct Scratch {
   // Packed `b`.
   alignas(cache_line) char panels[panel_bytes];
   // Decoded or packed rows of `a`.
-  char strip[strip_rows * Source::staged_pitch(max_depth, 8)];
+  char strip[most(strip_rows * Source::staged_pitch(max_depth, 8),
+                  dot_rows * Source::staged_pitch(dot_words, 8))];
   // Decoded lines on their way to be packed.
   char staging[staged_words * Source::staged_pitch(max_columns, 8)];
   // The sums so far, where K takes several passes. The output cannot hold them: it may be of a
@@ -40,7 +43,7 @@ struct Patch {
 };
 
 // The most sums in a `Patch`, padding included.
-constexpr int patch_capacity = 512;
+constexpr int patch_capacity = 1024;
 
 // Some rows of `a` times some columns of `b`, over all of K.
 struct Block {

@@ -7,10 +7,6 @@
 
 namespace opgen::cpu::matmul {
 
-// The most rows of `a`.
-constexpr int dot_rows = 8;
-// Words of K in one pass over `b`: as many as there is room to decode `a` for.
-constexpr int dot_words = 4 * max_depth;
 // Rows of `a` and of `b` in a register tile.
 constexpr int dot_tile_rows = 4, dot_tile_columns = vector_registers == 32 ? 4 : 2;
 
@@ -107,7 +103,7 @@ class Dots {
       for (int64_t patch = 0; patch < block.columns; patch += patch_columns) {
         const int columns = int(least(block.columns - patch, patch_columns));
         const int vectors = int(pieces(columns, lanes));
-        Sums finished[dot_rows * patch_columns / lanes];
+        Sums finished[patch_capacity / lanes];
         for (int i = 0; i < vectors; ++i) {
           Sums totals[dot_rows * lanes];
           const Slab slab{block.column + patch + i * lanes, least(columns - i * lanes, lanes), k,
@@ -130,8 +126,7 @@ class Dots {
  private:
   using Element = typename Engine::Element;
   using Sums = typename Engine::Sums;
-  static constexpr int lanes = Engine::lanes;
-  static constexpr int patch_columns = patch_capacity / dot_rows;
+  static constexpr int lanes = Engine::lanes, patch_columns = patch_capacity / dot_rows;
 
   // Gives each row of `a` and of the slab of `b` a vector, whose lanes add up to their product.
   OPGEN_INLINE static void multiply_slab(const Block& block, Lines a, const Survey<Engine>& survey,
@@ -144,6 +139,7 @@ class Dots {
     for (int row = 0; row < block.rows; ++row) {
       OPGEN_UNROLL for (int i = 0; i < lanes; ++i) totals[row * lanes + i] = Sums{};
     }
+    const int tiles = int(pieces(block.rows, dot_tile_rows));
     DotPass pass;
     if constexpr (Engine::flushes) pass.a_exponent = survey.exponent;
     for (int column = 0; column < slab.rows; column += dot_tile_columns) {
@@ -161,9 +157,9 @@ class Dots {
         pass.bytes = region.count * sizeof(Element);
         for (int row = 0; row < block.rows; row += dot_tile_rows) {
           pass.a = {a[row] + done * sizeof(Element), a.pitch};
-          // Two tiles share the prefetching, so that memory is busy during both.
+          // The tiles share the prefetching, so that memory is busy during each.
           for (int i = 0; i < dot_tile_columns; ++i) {
-            const bool is_mine = block.rows <= dot_tile_rows || i % 2 == row / dot_tile_rows;
+            const bool is_mine = i * tiles / dot_tile_columns == row / dot_tile_rows;
             pass.ahead[i] = b.direct() && is_mine ? ahead : 0;
           }
           kernels[least(block.rows - row, dot_tile_rows) - 1](pass, totals + row * lanes + column);

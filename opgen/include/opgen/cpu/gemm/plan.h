@@ -49,10 +49,11 @@ struct Plan {
 
   Plan(Side a, Side b, int64_t k, int64_t batches) {
     const int64_t words = pieces(k, Engine::group);
-    const bool dots_swapped = suits_dots(b, a, words);
-    dots = dots_swapped || suits_dots(a, b, words);
-    swapped = dots ? dots_swapped && (b.size < a.size || !suits_dots(a, b, words))
-                   : cycles(b, a, words) < cycles(a, b, words);
+    const double tiled[] = {tile_cycles(a, b, words), tile_cycles(b, a, words)};
+    const double dotted[] = {dot_cycles(a, b, words), dot_cycles(b, a, words)};
+    const bool swap_tiles = tiled[1] < tiled[0], swap_dots = dotted[1] < dotted[0];
+    dots = dotted[swap_dots] < tiled[swap_tiles];
+    swapped = dots ? swap_dots : swap_tiles;
     const Side &left = swapped ? b : a, &right = swapped ? a : b;
     rows = {left.size, dots ? dot_rows : Tile::rows, 1};
     columns = {right.size, dots ? Engine::lanes : Kernel::tile_columns, 1};
@@ -66,21 +67,33 @@ struct Plan {
   // A factor larger than this is taken to come from main memory.
   static constexpr int64_t uncached_bytes = 32 << 20;
 
-  static bool suits_dots(Side a, Side b, int64_t words) {
-    // Adding up the lanes costs each sum about as much as a few vectors of K do.
-    return a.size <= dot_rows && b.source.along_k && (a.source.along_k || a.source.turns) &&
-           words >= a.size * Engine::lanes / 2 && words > 0;
-  }
-
-  // A rough time for the tile kernel with `a` broadcast, good enough to choose between the sides.
-  static double cycles(Side a, Side b, int64_t words) {
+  // Rough times for the two kernels, good enough to choose between them and between the sides.
+  static double tile_cycles(Side a, Side b, int64_t words) {
     const double vectors = pieces(b.size, Engine::lanes);
     const double products = a.size * vectors * (vectors == 1 ? 0.7 : 0.5);
     const double packing = vectors * (b.source.along_k ? 6 : 2) +
-                           (a.source.along_k ? 0 : a.size * 4.0 / Engine::lanes);
-    const double storing = b.dense_output ? a.size * vectors : 1.5 * a.size * b.size;
-    return (products + packing) * words + storing;
+                           (a.source.along_k ? 0 : a.size * 3.0 / Engine::lanes);
+    const double decoding = (a.size * is_decoded(a) + b.size * is_decoded(b)) * 2.0 / Engine::lanes;
+    return (products + packing + decoding) * words + store_cycles(a, b);
   }
+
+  static double dot_cycles(Side a, Side b, int64_t words) {
+    const bool can_run = a.size <= dot_rows && words > 0 && b.source.along_k &&
+                         (a.source.along_k || a.source.turns);
+    if (!can_run) return __builtin_inf();
+    const double vectors = pieces(words, Engine::lanes), columns = padded(b.size, dot_tile_columns);
+    const double decoding = is_decoded(b) && !b.source.dots_in_place ? 2 : 0;
+    const double gathering = a.source.along_k ? 0 : a.size * words * Engine::group;
+    // Each sum ends by adding up its lanes.
+    return columns * (vectors * (0.5 + 0.7 * a.size + decoding) + 6 + 5 * a.size) + gathering +
+           store_cycles(a, b);
+  }
+
+  static double store_cycles(Side a, Side b) {
+    return a.size * (b.dense_output ? 2.0 * pieces(b.size, Engine::lanes) + 5 : 1.5 * b.size);
+  }
+
+  static bool is_decoded(Side side) { return !side.source.direct(); }
 
   void fit_caches(const Source& b, int64_t words) {
     int64_t pass_words = Tile::depth, width = max_columns;

@@ -29,6 +29,17 @@ OPGEN_NOINLINE void copy_patch(Matrix<Bits> to, Matrix<const Bits> from, int row
   }
 }
 
+// Asks for the patch after next. The processor does not follow so many rows by itself.
+template <class T>
+OPGEN_INLINE void prefetch_beyond(Matrix<T> matrix, const Patch& patch) {
+  if (is_absent<T> || matrix.column_stride != 1 || matrix.row_stride == 0) return;
+  const int bytes = patch.pitch * sizeof(T);
+  for (int row = 0; row < patch.rows; ++row) {
+    const T* start = matrix.at(patch.row + row, patch.column);
+    for (int i = 0; i < bytes; i += cache_line) prefetch(start, 3 * bytes + i);
+  }
+}
+
 // One of the epilogue's tensors, as dense rows for the length of one patch.
 template <class T>
 class Window {
@@ -70,6 +81,8 @@ struct Store {
   Epilogue epilogue;
   Matrix<T> out;
   Values<Matrix<const E>...> operands;
+  // Whether the output is too large for the cache, and has long rows.
+  bool is_vast;
   uint64_t seed;
   // An element's row-major index in the whole output, for stochastic rounding.
   int64_t index, row_index, column_index;
@@ -91,6 +104,7 @@ struct Store {
 
   template <size_t... I>
   OPGEN_INLINE void apply(const Patch& patch, std::index_sequence<I...>) const {
+    if (is_vast) (prefetch_beyond(out, patch), ..., prefetch_beyond(get<I>(operands), patch));
     const bool by_rows = patch.columns % run == 0;
     apply(patch, by_rows, Window<T>(out, patch, by_rows),
           Window<const E>(get<I>(operands), patch, by_rows)...);

@@ -103,42 +103,66 @@ class Tiles {
   Pass pass_;
   Survey<Engine> survey_;
   int b_exponent_;
+  // The part of K in this pass.
+  int64_t k_, depth_;
+  // Tiles take their earlier sums in the order in which they left them.
+  char* sums_;
 
   explicit Tiles(const Block& block) : block_(block), scratch_(*block.scratch) {}
 
   OPGEN_INLINE void add_products(int64_t k, int64_t depth) {
-    const bool first = k == 0, last = k + depth == block_.k;
-    // With one strip of `a`, each panel is used once: it is packed when due, and stays in L1.
-    const bool streams = block_.rows <= strip_rows;
-    const int64_t height = streams || !block_.a.along_k ? strip_rows : Rows;
-    const int64_t row_end = block_.row + block_.rows, column_end = block_.column + block_.columns;
-    alignas(cache_line) char finished[patch_capacity * Engine::word_bytes];
-    char* sums = scratch_.sums;
+    k_ = k;
+    depth_ = depth;
+    sums_ = scratch_.sums;
     pass_.words = pieces(depth, Engine::group);
-    if (!streams) pack_b({block_.column, block_.columns, k, depth}, staged_words * Engine::group * block_.b.pitch);
-
-    for (int64_t strip = block_.row; strip < row_end; strip += height) {
-      const int strip_size = int(least(row_end - strip, height));
-      const char* a = prepare_a({strip, strip_size, k, depth});
-      pass_.b = scratch_.panels;
-      for (int64_t column = block_.column; column < column_end; column += tile_columns) {
-        const int columns = int(least(column_end - column, tile_columns));
-        const int vectors = int(pieces(columns, Engine::lanes));
-        if (streams) stream_b({column, columns, k, depth});
-        for (int row = 0; row < strip_size; row += Rows) {
-          const int rows = int(least(strip_size - row, Rows));
-          pass_.a = a + row * pass_.a_pitch;
-          pass_.starts = survey_.starts + row;
-          pass_.before = first ? nullptr : sums;
-          pass_.after = last ? finished : sums;
-          multiply_pass(rows, vectors);
-          sums += rows * vectors * vector_bytes;
-          if (!last) continue;
-          block_.store(block_.context,
-                       {finished, vectors * Engine::lanes, strip + row, rows, column, columns});
-        }
-        pass_.b += pass_.words * pass_.b_step;
+    if (!streams()) {
+      pack_b(block_.column, block_.columns, staged_words * Engine::group * block_.b.pitch);
+    }
+    // A wide block goes a row of tiles at a time, which writes long runs of the output.
+    const int sweep = streams() || block_.columns <= 2 * tile_columns ? strip_rows : Rows;
+    // Long lines of `a` are taken a few at a time, so that the next few can be prefetched.
+    const int height = streams() || !block_.a.along_k || pass_.words <= 128 ? strip_rows : Rows;
+    const int64_t end = block_.row + block_.rows;
+    for (int64_t strip = block_.row; strip < end; strip += height) {
+      const int rows = int(least(end - strip, height));
+      const char* a = prepare_a({strip, rows, k, depth});
+      for (int row = 0; row < rows; row += sweep) {
+        sweep_panels(a, strip, row, int(least(row + sweep, rows)));
       }
+    }
+  }
+
+  // With one strip of `a`, each panel is used once: it is packed when due, and stays in L1.
+  bool streams() const { return block_.rows <= strip_rows; }
+
+  // Multiplies rows `begin` to `end` of a strip by every panel.
+  OPGEN_INLINE void sweep_panels(const char* a, int64_t strip, int begin, int end) {
+    const bool first = k_ == 0, last = k_ + depth_ == block_.k;
+    const int64_t column_end = block_.column + block_.columns;
+    alignas(cache_line) char finished[patch_capacity * Engine::word_bytes];
+    pass_.b = scratch_.panels;
+    for (int64_t column = block_.column; column < column_end; column += tile_columns) {
+      const int columns = int(least(column_end - column, tile_columns));
+      const int vectors = int(pieces(columns, Engine::lanes)), row_bytes = vectors * vector_bytes;
+      if (streams()) stream_b(column, columns);
+      // Tiles are stored together, as many as fit in a patch.
+      for (int row = begin, waiting = 0; row < end;) {
+        const int rows = int(least(end - row, Rows));
+        pass_.a = a + row * pass_.a_pitch;
+        pass_.starts = survey_.starts + row;
+        pass_.before = first ? nullptr : sums_;
+        pass_.after = last ? finished + waiting * row_bytes : sums_;
+        multiply_pass(rows, vectors);
+        if (!(first && last)) sums_ += rows * row_bytes;
+        row += rows;
+        waiting += rows;
+        if (last && (row == end || (waiting + Rows) * row_bytes > int(sizeof finished))) {
+          block_.store(block_.context, {finished, vectors * Engine::lanes, strip + row - waiting,
+                                        waiting, column, columns});
+          waiting = 0;
+        }
+      }
+      pass_.b += pass_.words * pass_.b_step;
     }
   }
 
@@ -158,7 +182,7 @@ class Tiles {
     const Lines lines = a.fetch<Element>({slab.row, slab.rows, slab.k, slab.depth}, scratch_.strip,
                                          0, slab.depth % Engine::group == 0);
     survey_.take(lines, slab.rows, slab.depth * sizeof(Element));
-    if (slab.row + slab.rows < block_.row + block_.rows) {
+    if (slab.rows == Rows && slab.row + Rows < block_.row + block_.rows) {
       pass_.next = {a.at(slab.row + slab.rows, slab.k), a.pitch};
     }
     pass_.a_pitch = lines.pitch;
@@ -166,7 +190,8 @@ class Tiles {
     return lines.data;
   }
 
-  OPGEN_INLINE void pack_b(Slab slab, int64_t ahead) {
+  OPGEN_INLINE void pack_b(int64_t column, int64_t columns, int64_t ahead) {
+    const Slab slab{column, columns, k_, depth_};
     const Panels<Engine> panels{reinterpret_cast<Words*>(scratch_.panels), tile_vectors,
                                 Engine::flip};
     b_exponent_ = block_.b.along_k
@@ -176,16 +201,15 @@ class Tiles {
     pass_.b_step = tile_vectors * vector_bytes;
   }
 
-  OPGEN_INLINE void stream_b(Slab slab) {
+  OPGEN_INLINE void stream_b(int64_t column, int columns) {
     const Source& b = block_.b;
+    const bool is_shallow = depth_ < block_.k && pass_.words <= shallow_words;
     const bool is_panel = Engine::group == 1 && b.direct() && !b.along_k;
-    if (block_.k > slab.depth && slab.depth <= shallow_words * Engine::group) {
-      pack_b(slab, slab.depth * b.pitch);
-    } else if (is_panel && block_.rows <= Rows && slab.rows % Engine::lanes == 0) {
-      pass_.b = b.at(slab.k, slab.row);
+    if (is_panel && !is_shallow && block_.rows <= Rows && columns % Engine::lanes == 0) {
+      pass_.b = b.at(k_, column);
       pass_.b_step = b.pitch;
     } else {
-      pack_b(slab, 3 * cache_line);
+      pack_b(column, columns, is_shallow ? depth_ * b.pitch : 3 * cache_line);
     }
   }
 
