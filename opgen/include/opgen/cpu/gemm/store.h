@@ -8,22 +8,23 @@ namespace opgen::cpu::matmul {
 
 // Copies a patch's worth of elements between a matrix of any strides and a dense buffer.
 template <class Bits>
-OPGEN_NOINLINE void copy_patch(Matrix<Bits> to, Matrix<const Bits> from, int rows, int columns) {
-  if (to.column_stride == 1 && from.column_stride == 1) {
-    for (int row = 0; row < rows; ++row) {
-      copy_short(to.at(row, 0), from.at(row, 0), columns * sizeof(Bits));
-    }
-  } else if (to.column_stride == 1 && from.column_stride == 0 && columns > 1) {
-    for (int row = 0; row < rows; ++row) {
-      const Vector<Bits> same = Vector<Bits>{} + read<Bits>(from.at(row, 0));
-      for (int column = 0; column < columns; column += vector_bytes / sizeof(Bits)) {
-        copy_short(to.at(row, column), &same, least((columns - column) * sizeof(Bits), sizeof same));
+OPGEN_NOINLINE void copy_patch(const Matrix<Bits>& target, const Matrix<Bits>& source, int rows,
+                               int columns) {
+  using Row = Vector<Bits>;
+  const Matrix<Bits> to = target, from = source;
+  if (to.column_stride == 1 && (from.column_stride == 1 || from.column_stride == 0)) {
+    for (int column = 0; column < columns; column += simd::lanes<Row>) {
+      const int64_t bytes = least((columns - column) * sizeof(Bits), vector_bytes);
+      for (int row = 0; row < rows; ++row) {
+        const Bits* first = from.at(row, column);
+        const Row run = from.column_stride ? read_first<Row>(first, bytes) : Row{} + read<Bits>(first);
+        write_first(to.at(row, column), run, bytes);
       }
     }
   } else {
-    for (int column = 0; column < columns; ++column) {
-      _Pragma("GCC unroll 1") for (int row = 0; row < rows; ++row) {
-        memcpy(to.at(row, column), from.at(row, column), sizeof(Bits));
+    for (int row = 0; row < rows; ++row) {
+      _Pragma("GCC unroll 4") for (int column = 0; column < columns; ++column) {
+        write(to.at(row, column), read<Bits>(from.at(row, column)));
       }
     }
   }
@@ -40,36 +41,41 @@ OPGEN_INLINE void prefetch_beyond(Matrix<T> matrix, const Patch& patch) {
   }
 }
 
-// One of the epilogue's tensors, as dense rows for the length of one patch.
+// One of the epilogue's tensors, as the packs of one patch.
 template <class T>
 class Window {
  public:
-  // `in_place` lets dense rows stay where they are.
-  OPGEN_INLINE Window(Matrix<T> matrix, const Patch& patch, bool in_place) : patch_(patch) {
+  OPGEN_INLINE Window(Matrix<T> matrix, const Patch& patch, bool by_rows) : patch_(patch) {
     if constexpr (!is_absent<T>) {
-      matrix_ = {(Bits*)matrix.at(patch.row, patch.column), matrix.row_stride,
-                 matrix.column_stride};
-      rows_ = in_place && matrix.column_stride == 1 ? matrix_ : Matrix<Bits>{buffer_, patch.pitch, 1};
-      if (std::is_const_v<T> && rows_.data == buffer_) copy(rows_, matrix_);
+      matrix_ = {reinterpret_cast<Bits*>(const_cast<Element*>(matrix.at(patch.row, patch.column))),
+                 matrix.row_stride, matrix.column_stride};
+      const bool in_place = by_rows && matrix.column_stride == 1;
+      packs_ = in_place ? matrix_.data : buffer_;
+      pitch_ = in_place ? matrix.row_stride : pack_size;
+      if (std::is_const_v<T> && !in_place) copy({buffer_, patch.pitch, 1}, matrix_);
     }
   }
 
-  T* row(int index) const { return is_absent<T> ? nullptr : (T*)rows_.at(index, 0); }
+  OPGEN_INLINE T* pack(int index) const {
+    return is_absent<T> ? nullptr : reinterpret_cast<T*>(packs_ + index * pitch_);
+  }
 
-  void write_back() const {
-    if (rows_.data == buffer_) copy(matrix_, rows_);
+  OPGEN_INLINE void write_back() const {
+    if (packs_ == buffer_) copy(matrix_, {packs_, patch_.pitch, 1});
   }
 
  private:
+  using Element = std::remove_const_t<T>;
   using Bits = unsigned_t<sizeof(T)>;
 
   const Patch& patch_;
-  Matrix<Bits> matrix_, rows_;
-  alignas(vector_bytes) Bits buffer_[is_absent<T> ? 1 : patch_capacity];
+  Matrix<Bits> matrix_;
+  Bits* packs_;
+  int64_t pitch_;
+  alignas(cache_line) Bits buffer_[is_absent<T> ? 1 : patch_capacity];
 
-  void copy(Matrix<Bits> to, Matrix<Bits> from) const {
-    copy_patch<Bits>(to, {from.data, from.row_stride, from.column_stride}, patch_.rows,
-                     patch_.columns);
+  OPGEN_INLINE void copy(Matrix<Bits> to, Matrix<Bits> from) const {
+    copy_patch(to, from, patch_.rows, patch_.columns);
   }
 };
 
@@ -92,28 +98,18 @@ struct Store {
   }
 
  private:
-  // The compiler cannot find the instruction for this cast, and `convert_pack` has it.
-  static constexpr bool by_packs =
-      std::is_same_v<T, float16> && half::can_narrow<rounding_of<T, Out::rounding>>;
-  // The loop is compiled for whole vectors of its narrowest type, and has no scalar tail.
-  static constexpr int run = [] {
-    int64_t bytes = least(sizeof(T), 4);
-    ((bytes = is_absent<E> ? bytes : least(bytes, sizeof(E))), ...);
-    return by_packs ? pack_size : vector_bytes / bytes;
-  }();
-
   template <size_t... I>
   OPGEN_INLINE void apply(const Patch& patch, std::index_sequence<I...>) const {
     if (is_vast) (prefetch_beyond(out, patch), ..., prefetch_beyond(get<I>(operands), patch));
-    const bool by_rows = patch.columns % run == 0;
+    const bool by_rows = patch.columns == pack_size;
     apply(patch, by_rows, Window<T>(out, patch, by_rows),
           Window<const E>(get<I>(operands), patch, by_rows)...);
   }
 
-  // Unless `by_rows`, the patch is taken as one long row, padding and all.
+  // There is one loop, of one pack. Unless each row is a pack, the patch is taken as one long
+  // row, padding and all.
   OPGEN_INLINE void apply(const Patch& patch, bool by_rows, const Window<T>& target,
                           const Window<const E>&... windows) const {
-    const int length = by_rows ? patch.columns : patch.rows * patch.pitch;
     uint32_t random[Out::is_stochastic ? patch_capacity : 1];
     if constexpr (Out::is_stochastic) {
       for (int row = 0; row < patch.rows; ++row) {
@@ -124,45 +120,21 @@ struct Store {
       }
     }
     const Epilogue formula = epilogue;
-    for (int row = 0, rows = by_rows ? patch.rows : 1; row < rows; ++row) {
-      apply_row(formula, (length + run - 1) & -run,
-                static_cast<const Sum*>(patch.sums) + row * patch.pitch,
-                random + Out::is_stochastic * row * patch.pitch, target.row(row),
-                windows.row(row)...);
+    const Sum* sums = static_cast<const Sum*>(patch.sums);
+    for (int pack = 0, packs = int(pieces(patch.rows * patch.pitch, pack_size)); pack < packs; ++pack) {
+      apply_pack(formula, sums + pack * pack_size, random + Out::is_stochastic * pack * pack_size,
+                 target.pack(pack), windows.pack(pack)...);
     }
     target.write_back();
   }
 
-  OPGEN_INLINE static void apply_row(const Epilogue& formula, int length, const Sum* sums,
-                                     const uint32_t* random, T* to, const E*... from) {
-    auto result = [&](int i) __attribute__((always_inline)) {
-      return get<0>(formula(sums[i], load(from, i)...));
-    };
-    if constexpr (by_packs) {
-      for (int done = 0; done < length; done += pack_size) {
-        alignas(vector_bytes) decltype(result(0)) results[pack_size];
-        for (int i = 0; i < pack_size; ++i) results[i] = result(done + i);
-        convert_pack<T, Out::rounding, Out::overflow>(results, to + done,
-                                                      random + Out::is_stochastic * done);
-      }
-    } else {
-      // An operand that shares memory with the output is the very same view.
-#ifdef __clang__
-#pragma clang loop vectorize(assume_safety)
-#else
-#pragma GCC ivdep
-#endif
-      for (int i = 0; i < length; ++i) {
-        const T element = convert<T, Out::rounding, Out::overflow>(
-            result(i), Out::is_stochastic ? random[i] : 0);
-        // A copy of the whole struct would not be vectorised.
-        if constexpr (std::is_class_v<T>) {
-          to[i].bits = element.bits;
-        } else {
-          to[i] = element;
-        }
-      }
-    }
+  // All is read before anything is written, since an operand may be the output.
+  OPGEN_INLINE static void apply_pack(const Epilogue& formula, const Sum* sums,
+                                      const uint32_t* random, T* to, const E*... from) {
+    using Result = item_t<0, decltype(formula(*sums, load(from, 0)...))>;
+    alignas(cache_line) Result results[pack_size];
+    for (int i = 0; i < pack_size; ++i) results[i] = get<0>(formula(sums[i], load(from, i)...));
+    convert_pack<T, Out::rounding, Out::overflow>(results, to, random);
   }
 };
 

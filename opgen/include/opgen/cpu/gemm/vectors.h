@@ -36,9 +36,9 @@ template <class V>
 OPGEN_INLINE V read_first(const void* from, int64_t bytes) {
   V value{};
 #if defined(__AVX512BW__)
-  asm("vmovdqu8 (%1), %0%{%2%}%{z%}"
+  asm("vmovdqu8 %1, %0%{%2%}%{z%}"
       : "=v"(value)
-      : "r"(from), "Yk"(~uint64_t(0) >> (64 - bytes)), "m"(*static_cast<const V*>(from)));
+      : "m"(*static_cast<const char(*)[vector_bytes]>(from)), "Yk"(~uint64_t(0) >> (64 - bytes)));
 #else
   if (bytes == vector_bytes) return read<V>(from);
   memcpy(&value, from, bytes);
@@ -46,21 +46,15 @@ OPGEN_INLINE V read_first(const void* from, int64_t bytes) {
   return value;
 }
 
-// For the short copies at a tile's edge, where a call of `memcpy` would cost the most.
-OPGEN_INLINE void copy_short(void* to, const void* from, int64_t bytes) {
+// Writes only the first `bytes` of a vector, 1 to all.
+template <class V>
+OPGEN_INLINE void write_first(void* to, V value, int64_t bytes) {
 #if defined(__AVX512BW__)
-  using Bytes = Vector<uint8_t>;
-  for (int64_t done = 0; done < bytes; done += vector_bytes) {
-    const int64_t count = least(bytes - done, vector_bytes);
-    const Bytes value = read_first<Bytes>(static_cast<const char*>(from) + done, count);
-    asm volatile("vmovdqu8 %1, (%0)%{%2%}"
-                 :
-                 : "r"(static_cast<char*>(to) + done), "v"(value),
-                   "Yk"(~uint64_t(0) >> (64 - count))
-                 : "memory");
-  }
+  asm("vmovdqu8 %1, %0%{%2%}"
+      : "+m"(*static_cast<char(*)[vector_bytes]>(to))
+      : "v"(value), "Yk"(~uint64_t(0) >> (64 - bytes)));
 #else
-  memcpy(to, from, bytes);
+  bytes == vector_bytes ? write(to, value) : void(memcpy(to, &value, bytes));
 #endif
 }
 
