@@ -187,11 +187,41 @@ void check_blocks(const Shape& shape = random_shape(lanes_of<Q>), int64_t block 
   scale.must_equal(expected_scale, "blocks");
 }
 
+// Reduces nothing, and only repeats each block's input.
+struct Rescale {
+  OPGEN_HOST_DEVICE auto keep(int32_t q) const { return values(q); }
+  OPGEN_HOST_DEVICE auto reduce(int32_t) const { return values(); }
+  OPGEN_HOST_DEVICE auto per_block(float scale) const { return values(scale / 7); }
+  OPGEN_HOST_DEVICE auto per_element(int32_t q, float scale) const { return values(q * scale); }
+};
+
+template <class Q, class Y, RoundMode R>
+void check_repeats() {
+  const Shape shape = random_shape(lanes_of<Q>);
+  const int64_t lengths[] = {1, 2, 3, 16, 100, 9001, shape.back()};
+  const int64_t block = lengths[below(std::size(lengths))];
+  Shape blocks = shape;
+  blocks.back() = (shape.back() - 1) / block + 1;
+
+  Array<Q> q(shape, true);
+  Array<float> scale(blocks, true);
+  Array<Y> y(shape, false), expected = y;
+  for_each(shape, [&](const Shape& at, int64_t index) {
+    Shape its_block = at;
+    its_block.back() /= block;
+    expected.template put<R>(at, q.get(at) * (scale.get(its_block) / 7), random_bits(5, index));
+  });
+  CORE(fused_blocks, Rescale{}, y.out().sizes(), block, values(Output<Y, R>{y.out(), 5}), values(),
+       values(q.in()), values(scale.in()));
+  y.must_equal(expected, "repeats");
+}
+
 void check_random_layouts() {
   check_cast<float, float16, float8_e4m3fn, double, RoundMode::stochastic>();
   check_cast<float4_e2m1fn_x2, int8_t, int4_x2, float16, RoundMode::rint>();
   check_blocks<bfloat16, int8_t, float, RoundMode::rint>();
   check_blocks<int64_t, int4_x2, int4_x2, RoundMode::stochastic>();
+  check_repeats<int4_x2, bfloat16, RoundMode::stochastic>();
 }
 
 void repeat(void (*checks)(), int rounds) {

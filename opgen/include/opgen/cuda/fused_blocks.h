@@ -2,6 +2,7 @@
 // or its bits may differ from the CPU's.
 #pragma once
 
+#include <opgen/cuda/fused_repeat.h>
 #include <opgen/cuda/fused_teams.h>
 
 namespace opgen::cuda {
@@ -42,12 +43,14 @@ class Blocks {
   static constexpr bool may_split = BlockOutputs::size == 0 || BlockInputs::size == 0;
 
  public:
+  static constexpr bool needs_teams = Maxima::size > 0 || BlockOutputs::size > 0;
+
   Blocks(cudaStream_t stream, const Formula& formula, Dims shape, int64_t block,
          const ElementOutputs& element_results, const BlockOutputs& block_results,
          const ElementInputs& elements, const BlockInputs& blocks)
       : stream_(stream),
         formula_(formula),
-        space_(shape, lesser(block, shape.count > 0 ? shape[shape.count - 1] : 1)) {
+        space_(shape, block) {
     place<0, element_index>(space_, element_results);
     place<block_outputs, block_index>(space_, block_results, true);
     place<element_inputs>(space_, elements);
@@ -66,15 +69,15 @@ class Blocks {
     teams.block = space_.block;
     teams.realign = realignment();
     teams.even_columns = Sizes::has_packed;
-    const int64_t span = teams.block + (teams.realign | (teams.even_columns & teams.block));
-    const bool regular = blocks_are_whole_runs() &&
-                         are_regular<W>(space_, operands_.element_sinks, operands_.element_sources);
-    if (!regular) return deal<few_runs, false, true>(teams, span);
-    if (teams.block <= 3 * few_runs * W) return deal<few_runs, true, false>(teams, teams.block);
-    if (teams.block <= largest_team * many_runs * W) {
-      return deal<many_runs, true, false>(teams, teams.block);
+    // Other formulas come here only with ragged blocks.
+    if constexpr (needs_teams) {
+      if (blocks_are_whole_runs() &&
+          are_regular<W>(space_, operands_.element_sinks, operands_.element_sources)) {
+        return launch_regular(teams);
+      }
     }
-    deal<few_runs, true, true>(teams, teams.block);
+    const int slack = teams.realign | (teams.even_columns & int(teams.block));
+    deal<few_runs, false, true>(teams, teams.block + slack);
   }
 
  private:
@@ -94,6 +97,13 @@ class Blocks {
       if (!aligned && first.stride == 1 && space_.block >= 2 * W) return W - 1;
     }
     return 0;
+  }
+
+  void launch_regular(const Teams& teams) const {
+    const int64_t span = teams.block;
+    if (span <= 3 * few_runs * W) return deal<few_runs, true, false>(teams, span);
+    if (span <= largest_team * many_runs * W) return deal<many_runs, true, false>(teams, span);
+    deal<few_runs, true, true>(teams, span);
   }
 
   // `span` is the most columns that a block's runs cover.
@@ -165,11 +175,22 @@ class Blocks {
 }  // namespace fused
 
 // Element tensors broadcast to `shape`, and block tensors to its rows and blocks.
-template <class Formula, class... Lists>
+template <class Formula, class EO, class BO, class EI, class BI>
 void fused_blocks(cudaStream_t stream, const Formula& formula, Dims shape, int64_t block,
-                  const Lists&... lists) {
+                  const EO& element_outputs, const BO& block_outputs, const EI& element_inputs,
+                  const BI& block_inputs) {
+  using Blocks = fused::Blocks<Formula, EO, BO, EI, BI>;
   if (product(shape) == 0) return;
-  fused::Blocks<Formula, Lists...>(stream, formula, shape, block, lists...).launch();
+  block = lesser(block, shape.count > 0 ? shape[shape.count - 1] : 1);
+  if constexpr (!Blocks::needs_teams) {
+    if (fused::try_as_cast(stream, formula, shape, block, element_outputs, element_inputs,
+                           block_inputs)) {
+      return;
+    }
+  }
+  Blocks(stream, formula, shape, block, element_outputs, block_outputs, element_inputs,
+         block_inputs)
+      .launch();
 }
 
 }  // namespace opgen::cuda
