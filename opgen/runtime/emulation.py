@@ -128,7 +128,7 @@ def _callee_start(code: str, end: int) -> int:
         if not joint:
             return at
         at = before - len(joint)
-        if code[at - 1].isspace():
+        if joint == "::" and not re.fullmatch(r"[\w>]", code[at - 1]):
             return at
 
 

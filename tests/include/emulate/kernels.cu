@@ -62,7 +62,7 @@ __global__ void collectives() {
   assert(__reduce_min_sync(all_lanes, lane - 5) == -5);
   assert(__match_any_sync(all_lanes, lane / 16) == (lane < 16 ? 0xffff : 0xffff0000));
   if (lane < 4) {
-    assert(__activemask() == 0xf);
+    assert((__activemask() & ~0xf) == 0);
     assert(__reduce_max_sync(0xf, lane) == 3);
   } else {
     assert(__reduce_or_sync(~0xfu, 1u << lane) == ~0xfu);
@@ -129,6 +129,36 @@ __global__ void stranded() {
   __syncthreads();
 }
 
+extern __shared__ volatile int at_file_scope[][2];
+
+__global__ void add_through_shared(int* x, int amount) {
+  alignas(16) __shared__ struct { int a, b; } pair;
+  const auto add = [] { pair.b = pair.a + at_file_scope[1][1]; };
+  pair.a = *x;
+  at_file_scope[1][1] = amount;
+  add();
+  *x = pair.b;
+}
+
+#define LAUNCH(kernel, ...) kernel<<<1, 1, 16>>>(__VA_ARGS__)
+
+void launch_in_every_spelling(int* x) {
+  struct { void (*kernels[1])(int*, int); } table = {{add_through_shared}}, *pointer = &table;
+  if (*x == 0)::add_through_shared<<<1, 1, 64 >> 2>>>(x, 1);
+  else add_through_shared <<< dim3{1, 1}, 1, 16 >>> (x, -1);
+  pointer->kernels[0]<<<std::min<int>(1, 2), 1, 16>>>(x, 2);
+  LAUNCH(table.kernels[0], x, 4);
+  return add_through_shared<<<1, 1, 16>>>(x, sizeof(")>>>("));
+}
+
+// These take no memory, so a GPU can show that the emulator's answers are its own.
+void run_intrinsics() {
+  ::collectives<<<3, 64>>>();
+  libraries<<<2, 64>>>();
+  numbers<<<1, 1>>>();
+  assert(cudaDeviceSynchronize() == cudaSuccess && cudaGetLastError() == cudaSuccess);
+}
+
 void run_right_kernels() {
   std::vector<__half> halves(70001, __half(0.25f));
   float total = 0;
@@ -152,10 +182,10 @@ void run_right_kernels() {
   index_shared<8><<<1, 1>>>(&sum, 7);
   assert(sum == -1);
 
-  ::collectives<<<3, 64>>>();
-  libraries<<<2, 64>>>();
-  numbers<<<1, 1>>>();
-  assert(cudaGetLastError() == cudaSuccess);
+  launch_in_every_spelling(&(sum = 0));
+  assert(sum == 13);
+
+  run_intrinsics();
   numbers<<<1, 2048>>>();
   assert(cudaGetLastError() == cudaErrorInvalidValue);
   assert(strlen(looks_like_cuda) == 37);
@@ -166,6 +196,7 @@ int main(int, char** arguments) {
   std::vector<int> x(100);
   float4 wide[3] = {};
   if (chosen("right")) run_right_kernels();
+  if (chosen("intrinsics")) run_intrinsics();
   if (chosen("overrun")) fill<<<4, 32>>>(x.data());
   if (chosen("static_overrun")) index_shared<8><<<1, 1>>>(x.data(), 1000);
   if (chosen("dynamic_overrun")) reverse<<<1, 64, 63 * 4>>>(x.data(), 64, true, nullptr);

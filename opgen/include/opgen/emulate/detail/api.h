@@ -90,10 +90,9 @@ struct Chevrons {
       : grid(grid), block(block), shared_bytes(shared_bytes) {}
 
   template <class Kernel, class... Arguments>
-  cudaError_t launch(Kernel kernel, Arguments... arguments) const {
-    if (!fits()) return require(false);
+  void launch(Kernel kernel, Arguments... arguments) const {
+    if (require(fits()) != cudaSuccess) return;
     Scheduler::run(grid, block, shared_bytes, [&] { kernel(arguments...); });
-    return cudaSuccess;
   }
 
   bool fits() const {
@@ -113,8 +112,8 @@ template <class... Parameters, class... Arguments>
 cudaError_t cudaLaunchKernelEx(const cudaLaunchConfig_t* config, void (*kernel)(Parameters...),
                                Arguments&&... arguments) {
   opgen::emulate::Chevrons chevrons(config->gridDim, config->blockDim, config->dynamicSmemBytes);
-  return [&](Parameters... converted) { return chevrons.launch(kernel, converted...); }(
-             arguments...);
+  [&](Parameters... converted) { chevrons.launch(kernel, converted...); }(arguments...);
+  return opgen::emulate::require(chevrons.fits());
 }
 
 inline cudaError_t cudaPeekAtLastError() { return opgen::emulate::last_error; }
