@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from opgen.diagnostics import SpecError, suggest
 from opgen.expr.nodes import Node
+from opgen.expr.parse import MAX_LENGTH
 from opgen.spec import keys, readers
 from opgen.spec.fields import Fields, Table
 from opgen.spec.model import Backend, Device, Launch, Word
@@ -171,6 +172,11 @@ def _flags(tree: Tree) -> tuple[str, ...]:
     """A list's items are whole arguments. One line is split as a shell splits it."""
     flags = [readers.text(item) for item in readers.items(tree)]
     if isinstance(tree, Scalar):
+        if len(tree.text) > MAX_LENGTH:
+            raise tree.error(
+                f"a line of flags is limited to {MAX_LENGTH} characters",
+                "write them as a list",
+            )
         try:
             flags = shlex.split(tree.text)
         except ValueError as error:

@@ -115,6 +115,8 @@ class _Files:
 
     def _read(self, source: Source, namespace: str | None) -> None:
         tree = compose(source)
+        if not tree:
+            self.run.warn(Span(source.name, 1, 1), "this file is empty")
         if isinstance(tree, Map):
             if tree.keys.keys() & {"schema", *keys.FORWARD_NAMES, *keys.BACKWARD_NAMES}:
                 raise tree.error("a spec is a list of entries", "begin each with '- '")

@@ -44,7 +44,7 @@ def _sound_schemas(source: Source) -> Iterator[Schema]:
     run = source.run
     signatures = Signatures(run, {}, in_schema=True)
     for number, line in enumerate(source.lines, 1):
-        piece = Piece(line, 0, partial(_locate, source.name, number)).cut(0)
+        piece = Piece(line, 0, partial(_locate, source.name, number))
         if not piece.text or piece.text.startswith(("#", "//")):
             continue
         errors = run.error_count

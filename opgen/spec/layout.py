@@ -12,6 +12,7 @@ import yaml
 from opgen.diagnostics import Span
 from opgen.spec.compose import compose
 from opgen.spec.source import Source, fault
+from opgen.spec.tree import Scalar
 
 _STEP = 2
 _OPENERS = (yaml.FlowSequenceStartToken, yaml.FlowMappingStartToken)
@@ -32,7 +33,8 @@ class _Block(NamedTuple):
 
 def canonical(source: Source) -> str:
     """The file's text in the canonical layout, with its own kind of line end."""
-    compose(source)
+    if isinstance(root := compose(source), Scalar):
+        raise root.error("expected a list of entries, not text")
     text = re.sub("\r\n?", "\n", source.text).removesuffix("\n") + "\n"
     result = _Layout(text).lay_out()
     if _meaning(result) != _meaning(text):
@@ -168,7 +170,7 @@ class _Layout:
         return "\n".join(lines)
 
     def block_scalar(self, header: str, lines: list[str], start: int) -> str:
-        marks, top = header.split()[0], self.blocks[-1]
+        marks, top = header.partition("#")[0].strip(), self.blocks[-1]
         margins = (
             len(line) - len(line.lstrip(" ")) for line in lines if line.strip(" ")
         )

@@ -62,6 +62,8 @@ class Default:
 
 @dataclass(frozen=True, slots=True)
 class Argument:
+    """An op's argument, or a record's field."""
+
     name: str
     type: Type
     span: Span
@@ -134,6 +136,8 @@ class Function:
 
 @dataclass(frozen=True, slots=True)
 class InferMeta:
+    """How shapes and dtypes are checked and inferred."""
+
     # A built-in rule's name, or `module:function`.
     func: Word | None = None
     # As written; `None` when the key is absent.
@@ -188,6 +192,8 @@ class Backend:
 
 @dataclass(frozen=True, slots=True)
 class Kernel:
+    """The `kernel` key, which may only declare a function."""
+
     span: Span
     func: tuple[Word, ...] = ()
     # As written; `None` when the key is absent.

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Iterator
-from typing import NamedTuple
 
 from opgen.diagnostics import Span, SpecError
 from opgen.spec.compose import MAX_DEPTH, TOO_DEEP
@@ -18,17 +17,21 @@ _CUT_SHORT = "YAML ends a value at ' #', unless the whole of it is in quotes"
 _CLOSERS = {"(": ")", "[": "]", "{": "}"}
 
 
-class Piece(NamedTuple):
+class Piece:
     """Text with no space around it, which begins at `offset` in the whole."""
 
-    text: str
-    offset: int
-    locate: Callable[[int], Span]
+    __slots__ = ("locate", "offset", "text")
+
+    def __init__(self, text: str, offset: int, locate: Callable[[int], Span]) -> None:
+        rest = text.lstrip()
+        self.text = rest.rstrip()
+        self.offset = offset + len(text) - len(rest)
+        self.locate = locate
 
     @staticmethod
     def of(tree: Tree) -> Piece:
         found = scalar(tree)
-        return Piece(found.text, 0, found.locate).cut(0)
+        return Piece(found.text, 0, found.locate)
 
     @property
     def span(self) -> Span:
@@ -38,10 +41,7 @@ class Piece(NamedTuple):
         return fault(self.locate(self.offset + at), message, hint)
 
     def cut(self, start: int, end: int | None = None) -> Piece:
-        text = self.text[start:end]
-        rest = text.lstrip()
-        offset = self.offset + start + len(text) - len(rest)
-        return Piece(rest.rstrip(), offset, self.locate)
+        return Piece(self.text[start:end], self.offset + start, self.locate)
 
     def split(self) -> list[Piece]:
         """The parts between commas, outside all brackets. A last comma is allowed."""

@@ -47,7 +47,7 @@ def is_op_name(text: str) -> bool:
 
 
 def is_cpp_name(text: str) -> bool:
-    return all(map(is_name, text.removeprefix("::").split("::")))
+    return is_name(text) or all(map(is_name, text.removeprefix("::").split("::")))
 
 
 def name(tree: Tree) -> Word:

@@ -57,4 +57,4 @@ def _fields(tree: Tree, signatures: Signatures) -> tuple[Argument, ...]:
 def _declaration(key: Scalar, value: Tree) -> Piece:
     type, equals, default = readers.text(value).partition("=")
     text = f"{type.strip()} {readers.name(key).text}{equals}{default}"
-    return Piece(text.strip(), 0, lambda _: value.span)
+    return Piece(text, 0, lambda _: value.span)

@@ -14,6 +14,8 @@ from opgen.spec.source import Run, duplicate, fault
 from opgen.spec.type_syntax import Annotated, parse_args_type, parse_schema_type
 
 _WORD = re.compile(r"\w*")
+# Most argument lists, whose closing bracket need not be searched for.
+_FLAT = re.compile(r"\([^()]*+\)")
 # `Tensor[](out@Kind){x.size()}`, or `Tensor out`.
 _OUTPUT = re.compile(
     r"(?P<type>[\w:<>]++(?:\s*+\[\s*+\])?+\??+)\s*+"
@@ -149,6 +151,8 @@ def output_name(index: int, count: int) -> str:
 
 
 def parenthesised(piece: Piece) -> Piece:
+    if _FLAT.fullmatch(piece.text):
+        return piece.cut(1, -1)
     if not piece.text.startswith("("):
         raise piece.error("expected '('", "as in (Tensor x, int n=1)")
     inner, rest = piece.bracketed()

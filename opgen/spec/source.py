@@ -1,7 +1,6 @@
 """The files that a run reads, and the faults that it finds in them."""
 
 import json
-import re
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from functools import cached_property
@@ -87,7 +86,10 @@ class Source:
 
 def split_lines(text: str) -> list[str]:
     """The lines, as YAML counts them."""
-    return re.split("\r\n?|[\n\x85\u2028\u2029]", text)
+    # The space keeps an empty last line, where a fault at the end of a file lies.
+    lines = f"{text} ".splitlines()
+    lines[-1] = lines[-1][:-1]
+    return lines
 
 
 def read_text(path: Path, named_at: Span | None = None) -> str:

@@ -80,7 +80,7 @@ def parse_args_type(piece: Piece, records: Mapping[str, Record]) -> Annotated:
     text = _CPP_DECORATION.sub("", piece.text).strip().replace("std::string", "str")
     if vector := _CPP_VECTOR.fullmatch(text):
         text = f"{vector[1]}[]"
-    name, rest = _base(piece._replace(text=text))
+    name, rest = _base(Piece(text, piece.offset, piece.locate))
     if name in records:
         found = Type(name, Kind.RECORD, record=records[name])
     else:
@@ -124,7 +124,8 @@ def _look_up(name: str, piece: Piece, table: Mapping[str, Type], *more: str) -> 
 
 
 def _apply_suffixes(found: Annotated, rest: Piece) -> Annotated:
-    type, optional, mutated, alias_sets = found
+    type, optional, mutated, _ = found
+    alias_sets: set[str] = set()
     text = "".join(rest.text.split())
     at = 0
     while at < len(text):
@@ -139,8 +140,8 @@ def _apply_suffixes(found: Annotated, rest: Piece) -> Annotated:
             type, optional = _list_of(type, optional, match[1]), False
         else:
             mutated = mutated or match[0] == "!" or bool(match[3])
-            alias_sets |= set((match[2] or "*").split("|")) - {"*"}
-    return Annotated(type, optional, mutated, alias_sets)
+            alias_sets.update((match[2] or "*").split("|"))
+    return Annotated(type, optional, mutated, frozenset(alias_sets - {"*"}))
 
 
 def _list_of(item: Type, optional: bool, length: str) -> Type:

@@ -2,7 +2,7 @@ import gc
 
 import pytest
 
-from opgen import SpecError
+from opgen import SpecError, load
 from opgen.spec import read
 from tests.support.specs import entry, only_fault, ops, write
 
@@ -76,8 +76,10 @@ def test_faults_in_several_files_come_in_one_run(tmp_path):
 
 
 @pytest.mark.parametrize("text", ["", "# Nothing yet.\n", "ops:", "[]"])
-def test_a_spec_may_be_empty(tmp_path, text):
-    assert ops(tmp_path, text) == ()
+def test_a_spec_may_be_empty_but_a_blank_file_gets_a_warning(tmp_path, text):
+    registry = load(write(tmp_path, text))
+    assert not registry
+    assert len(registry.warnings) == (text not in ("ops:", "[]"))
 
 
 @pytest.mark.parametrize(

@@ -7,6 +7,7 @@ import yaml
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from opgen import SpecError
 from opgen.spec.layout import canonical
 from opgen.spec.source import Run, Source
 from tests.support.commands import REPOSITORY
@@ -77,6 +78,7 @@ def test_spacing_is_evened_out_and_all_else_stays():
         (REPOSITORY / "ops.yaml").read_text(encoding="utf-8"),
         "",
         "# Only a comment.\n",
+        "- doc: >#Why.\n    Text.\n",
         "%YAML 1.1\n---\n- a\n...\n",
         "- doc: |+\n    Kept.\n\n- 大小: [\n    🙂,  # Why.\n    ]\n",
         '{\n  "ops": [\n    {"op": "f"}\n  ]\n}\n',
@@ -84,6 +86,11 @@ def test_spacing_is_evened_out_and_all_else_stays():
 )
 def test_a_canonical_file_is_left_alone(text):
     assert lay_out(text) == text
+
+
+def test_a_file_of_bare_text_is_refused():
+    with pytest.raises(SpecError, match="expected a list of entries"):
+        lay_out(">\n  Text.")
 
 
 def test_paddles_files_keep_their_meaning_and_comments(corpora):
