@@ -102,7 +102,7 @@ class Product {
                 columns.start(column + 1) - columns.start(column),
                 problem_.k,
                 memory,
-                store.apply,
+                store.finish,
                 &store};
     if (plan_.swapped) std::swap(block.a, block.b);
     if (!plan_.dots) return Tiles<Engine, Tile::rows>::multiply(block, plan_.depth);
@@ -113,7 +113,7 @@ class Product {
 
 }  // namespace matmul
 
-// `output = epilogue(a @ b, operands...)`, where `@` is `numpy.matmul`. Every tile takes every call.
+// `output = epilogue(a @ b, operands...)`, where `@` is `numpy.matmul`. No call is refused.
 template <class Tile = GemmTile<>, class A, class SA, class B, class SB, class Epilogue, class T,
           RoundMode R, Overflow O, class... E>
 void gemm(const Operand<A, SA>& a, const Operand<B, SB>& b, const Epilogue& epilogue,

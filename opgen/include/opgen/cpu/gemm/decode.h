@@ -86,7 +86,8 @@ OPGEN_INLINE void decode_line(const PackDecoder<Element, T>& decode_pack, const 
       const int64_t present = least(left, units);
       OPGEN_UNROLL for (int i = 0; i < bytes; i += vector_bytes) {
         const int64_t wanted = step == sizeof(T) ? least(present * step - i, vector_bytes) : 0;
-        write(gathered + i, wanted > 0 ? read_first<Vector<char>>(from + i, wanted) : Vector<char>{});
+        using Bytes = Vector<uint8_t>;
+        write(gathered + i, wanted > 0 ? read_first<Bytes>(from + i, wanted) : Bytes{});
       }
       if (step != sizeof(T)) {
         _Pragma("GCC unroll 1") for (int i = 0; i < present; ++i) {

@@ -3,7 +3,8 @@
 
 #include <opgen/cpu/gemm/dots.h>
 #include <opgen/cpu/gemm/tiles.h>
-#include <opgen/formula.h>
+
+#include <numeric>
 
 namespace opgen::cpu::matmul {
 
@@ -116,7 +117,8 @@ struct Plan {
     columns.count = pieces(columns.units(), most(width / columns.unit, 1));
     if (passes > 1 && !dots) {
       width = pieces(columns.units(), columns.count) * columns.unit;
-      rows.count = pieces(rows.units(), Scratch::sum_bytes / Engine::word_bytes / width / rows.unit);
+      const int64_t height = Scratch::sum_bytes / Engine::word_bytes / width;
+      rows.count = pieces(rows.units(), height / rows.unit);
     }
   }
 
@@ -133,7 +135,7 @@ struct Plan {
       };
       double best = duration(rows, columns);
       // A grid of threads covers each matrix, or each thread has matrices of its own.
-      const int sharers = threads / int(fn::gcd(threads, batches));
+      const int sharers = threads / int(std::gcd(threads, batches));
       for (int down = 1; down <= sharers; ++down) {
         if (sharers % down != 0) continue;
         const Cut cut_rows = fewest_rows.finer(down);

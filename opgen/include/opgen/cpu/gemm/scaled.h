@@ -80,7 +80,9 @@ OPGEN_INLINE void decode_nibbles(const ScaledRuns& runs, int64_t line, const cha
   runs.each([&](int64_t run, int64_t begin, int64_t end) {
     const auto table = nibbles.values * runs.scale<float, S>(line, run);
     prefetch(from + begin / 2, ahead);
-    for (int64_t i = begin; i < end; i += 16) write(to + i, nibbles.look_up(from + (i >> 1), table));
+    for (int64_t i = begin; i < end; i += 16) {
+      write(to + i, nibbles.look_up(from + (i >> 1), table));
+    }
   });
 }
 
@@ -105,7 +107,7 @@ OPGEN_NOINLINE void multiply_nibble_tile(const ScaledRuns& runs, const NibbleCol
       tables[i] = Words(nibbles.values * b.scales[i][run]);
       prefetch(b.codes[i] + begin / 2, b.ahead);
     }
-    _Pragma("GCC unroll 1") for (int64_t byte = begin >> 1; byte < end >> 1; byte += 8) {
+    for (int64_t byte = begin >> 1; byte < end >> 1; byte += 8) {
       Words columns[dot_tile_columns];
       OPGEN_UNROLL for (int i = 0; i < dot_tile_columns; ++i) {
         columns[i] = nibbles.look_up(b.codes[i] + byte, tables[i]);
@@ -137,8 +139,8 @@ OPGEN_VECTORISED bool multiply_nibbles(const Source& source, Region region, Line
                 4 * dot_tile_columns * source.scale_pitch);
   }
   for (int row = 0; row < rows; row += dot_tile_rows) {
-    kernels[least(rows - row, dot_tile_rows) - 1](
-        runs, b, {a[row], a.pitch}, static_cast<Vector<float>*>(totals) + row * Plain<float>::lanes);
+    Vector<float>* sums = static_cast<Vector<float>*>(totals) + row * Plain<float>::lanes;
+    kernels[least(rows - row, dot_tile_rows) - 1](runs, b, {a[row], a.pitch}, sums);
   }
   return true;
 }

@@ -17,7 +17,8 @@ OPGEN_NOINLINE void copy_patch(const Matrix<Bits>& target, const Matrix<Bits>& s
       const int64_t bytes = least((columns - column) * sizeof(Bits), vector_bytes);
       for (int row = 0; row < rows; ++row) {
         const Bits* first = from.at(row, column);
-        const Row run = from.column_stride ? read_first<Row>(first, bytes) : Row{} + read<Bits>(first);
+        const Row run =
+            from.column_stride ? read_first<Row>(first, bytes) : Row{} + read<Bits>(first);
         write_first(to.at(row, column), run, bytes);
       }
     }
@@ -93,7 +94,7 @@ struct Store {
   // An element's row-major index in the whole output, for stochastic rounding.
   int64_t index, row_index, column_index;
 
-  OPGEN_VECTORISED static void apply(const void* context, const Patch& patch) {
+  OPGEN_VECTORISED static void finish(const void* context, const Patch& patch) {
     static_cast<const Store*>(context)->apply(patch, std::index_sequence_for<E...>{});
   }
 
@@ -102,13 +103,13 @@ struct Store {
   OPGEN_INLINE void apply(const Patch& patch, std::index_sequence<I...>) const {
     if (is_vast) (prefetch_beyond(out, patch), ..., prefetch_beyond(get<I>(operands), patch));
     const bool by_rows = patch.columns == pack_size;
-    apply(patch, by_rows, Window<T>(out, patch, by_rows),
+    apply(patch, Window<T>(out, patch, by_rows),
           Window<const E>(get<I>(operands), patch, by_rows)...);
   }
 
   // There is one loop, of one pack. Unless each row is a pack, the patch is taken as one long
   // row, padding and all.
-  OPGEN_INLINE void apply(const Patch& patch, bool by_rows, const Window<T>& target,
+  OPGEN_INLINE void apply(const Patch& patch, const Window<T>& target,
                           const Window<const E>&... windows) const {
     uint32_t random[Out::is_stochastic ? patch_capacity : 1];
     if constexpr (Out::is_stochastic) {
@@ -121,7 +122,8 @@ struct Store {
     }
     const Epilogue formula = epilogue;
     const Sum* sums = static_cast<const Sum*>(patch.sums);
-    for (int pack = 0, packs = int(pieces(patch.rows * patch.pitch, pack_size)); pack < packs; ++pack) {
+    const int packs = int(pieces(patch.rows * patch.pitch, pack_size));
+    for (int pack = 0; pack < packs; ++pack) {
       apply_pack(formula, sums + pack * pack_size, random + Out::is_stochastic * pack * pack_size,
                  target.pack(pack), windows.pack(pack)...);
     }
