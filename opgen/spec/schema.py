@@ -7,10 +7,15 @@ from dataclasses import replace
 from string import ascii_lowercase
 from typing import NamedTuple
 
-from opgen.dtypes import DTYPES
 from opgen.spec.model import Alias, Argument, Kind, Op, Output, Type, Value, Word
 from opgen.spec.pieces import STRING, Piece
 from opgen.spec.readers import NAME_RULE, is_name, is_op_name
+from opgen.spec.schema_rules import (
+    NUMBER_KINDS,
+    RESERVED,
+    TORCH_DTYPES,
+    check_for_torch,
+)
 from opgen.spec.signature import (
     Signatures,
     check_arguments,
@@ -19,8 +24,6 @@ from opgen.spec.signature import (
     split_signature,
 )
 from opgen.spec.type_syntax import Annotated
-
-_NOT_IN_TORCH = ("float6_e2m3fn", "float6_e3m2fn", "float4_e2m1fn", "int4_x2")
 
 
 class Schema(NamedTuple):
@@ -54,6 +57,7 @@ def parse_schema(piece: Piece, signatures: Signatures) -> Schema:
             for alias_set in declaration.annotated.alias_sets
         }
     check_arguments(arguments, signatures.run)
+    check_for_torch(Word(name, head.span), arguments, signatures.run)
     outputs = []
     inplace: list[Alias] = []
     view: list[Alias] = []
@@ -106,15 +110,17 @@ def _results(
 
 
 def _one_line(text: str) -> str:
-    """Evens out the spaces outside strings."""
-    tidy = {"(": "(", ")": ")", ",": ", "}
-    pattern = rf"({STRING})|\s*+([,)])(?:(?<=,)\s*+)?|(\()\s*+|\s++"
-    return re.sub(
-        pattern,
-        lambda match: match[1] or tidy.get(match[2] or match[3], " "),
-        text,
-        flags=re.DOTALL,
-    )
+    """Evens out the spaces outside strings, and drops a list's last comma."""
+
+    def tidy(match: re.Match[str]) -> str:
+        if match["string"]:
+            return match[0]
+        after_opening = text[match.start() - 1] in "(["
+        if after_opening or text[match.end() : match.end() + 1] in ")]":
+            return ""
+        return ", " if "," in match[0] else " "
+
+    return re.sub(rf"(?P<string>{STRING})|[\s,]+", tidy, text, flags=re.DOTALL)
 
 
 def torch_schema(op: Op) -> str:
@@ -122,7 +128,8 @@ def torch_schema(op: Op) -> str:
 
     An entry that was given as a schema keeps it. Otherwise a record's fields become the
     arguments `p_field`, and an output that is written in place is not returned:
-    `torch.compile` refuses an op that returns one of its inputs.
+    `torch.compile` refuses an op that returns one of its inputs. A name that PyTorch
+    reserves gets a trailing underscore.
     """
     if op.schema:
         return op.schema
@@ -147,8 +154,13 @@ def torch_schema(op: Op) -> str:
         for output in op.outputs
         if output.name not in in_place
     ]
+    name = ".".join(map(_unreserved, op.name.split(".")))
     returns = results[0] if len(results) == 1 else f"({', '.join(results)})"
-    return f"{op.name}({', '.join(parts)}) -> {returns}"
+    return f"{name}({', '.join(parts)}) -> {returns}"
+
+
+def _unreserved(name: str) -> str:
+    return f"{name}_" if name in RESERVED else name
 
 
 def _type(type: Type, optional: bool, mark: str = "") -> str:
@@ -162,7 +174,9 @@ def _declarations(argument: Argument, mark: str) -> Iterator[str]:
         literal = _literal(each.default.value, each.type) if each.default else ""
         # What a schema cannot spell is left for the op's own function to fill in.
         text = _type(each.type, each.optional or literal is None, mark)
-        yield f"{text} {each.name}" + (f"={literal or None}" if each.default else "")
+        yield f"{text} {_unreserved(each.name)}" + (
+            f"={literal or None}" if each.default else ""
+        )
 
 
 def _flattened(argument: Argument) -> Iterator[Argument]:
@@ -187,10 +201,10 @@ def _literal(value: Value, type: Type) -> str | None:
         return None
     if isinstance(value, tuple):
         items = [_literal(item, type) or "" for item in value]
-        numeric = type.kind in (Kind.INT, Kind.FLOAT, Kind.BOOL)
+        numeric = type.kind in NUMBER_KINDS
         return f"[{', '.join(items)}]" if numeric and all(items) else None
     if type.kind is Kind.DTYPE:
-        return str(value) if value in DTYPES and value not in _NOT_IN_TORCH else None
+        return str(value) if value in TORCH_DTYPES else None
     if isinstance(value, str):
         escaped = value.replace("\\", "\\\\").replace('"', '\\"')
         return f'"{escaped}"' if value.isascii() and value.isprintable() else None

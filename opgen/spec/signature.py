@@ -77,6 +77,9 @@ class Signatures:
         if equals:
             text = piece.cut(len(head) + 1)
             default = parse_default(text, annotated.type, self.in_schema)
+            is_plain_list = annotated.type.is_list and not annotated.optional
+            if self.in_schema and is_plain_list and default.value is None:
+                raise text.error("PyTorch needs a '?' on a list that defaults to None")
         return Declaration(annotated, name, name_offset, default)
 
     def arguments(self, parts: Iterable[Piece]) -> tuple[Argument, ...]:

@@ -50,6 +50,7 @@ SCHEMA_TYPES = _SHARED | _table(
     _integer("DeviceIndex", "int64_t", "DeviceIndex"),
     Type("SymBool", Kind.BOOL, cpp="bool", torch="SymBool"),
     Type("float", Kind.FLOAT, cpp="double", torch="float"),
+    Type("number", Kind.SCALAR, cpp="double", torch="Scalar"),
     Type("SymFloat", Kind.FLOAT, cpp="double", torch="SymFloat"),
     *(Type(name, Kind.OPAQUE, torch=name) for name in _TORCH_OPAQUE.split()),
 )

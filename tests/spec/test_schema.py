@@ -1,11 +1,12 @@
 import json
+import keyword
 from collections import Counter
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from opgen import load
+from opgen import SpecError, load
 from opgen.diagnostics import Span
 from opgen.spec.pieces import Piece
 from opgen.spec.schema import parse_schema, torch_schema
@@ -85,6 +86,39 @@ def test_pytorch_takes_the_schema_of_any_default_dtype(torch, tmp_path):
         text = torch_schema(op(tmp_path, f"(DataType d={name})"))
         torch._C.parse_schema(text)
         assert (f"d={name}" in text) == hasattr(torch, name), text
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "f(float x=1.0f) -> ()",
+        "f(float x=inf) -> ()",
+        "f(bool x=true) -> ()",
+        "f(int[] x={1}) -> ()",
+        "f(int[] x=1) -> ()",
+        "f(int[] x=None) -> ()",
+        "f(str[] x=[]) -> ()",
+        "f(ScalarType x=fp16) -> ()",
+        "f(Tensor in) -> ()",
+        "f.default() -> ()",
+    ],
+)
+def test_what_pytorch_would_refuse_to_register_is_refused_at_once(torch, text):
+    with pytest.raises(RuntimeError):
+        torch._C.parse_schema(text)
+    with pytest.raises(SpecError, match="PyTorch"):
+        parse(text)
+
+
+def test_the_words_that_pytorch_reserves_get_an_underscore(torch, tmp_path):
+    found = op(tmp_path, f"({', '.join(f'int {word}' for word in keyword.kwlist)})")
+    names = {each.name for each in torch._C.parse_schema(torch_schema(found)).arguments}
+    assert {"in_", "lambda", "from"} < names
+
+
+def test_spaces_and_last_commas_are_evened_out():
+    text = parse('f( int[] a=[ 1,2, ] ,str  b=" , " , ) ->  ( )').text
+    assert text == 'f(int[] a=[1, 2], str b=" , ") -> ()'
 
 
 def test_a_record_is_spread_and_an_inplace_output_is_not_returned(tmp_path):
