@@ -25,6 +25,9 @@ class DType(NamedTuple):
     # For a type that packs two elements in a byte: the type of each.
     packs: str | None = None
 
+    def __repr__(self) -> str:
+        return self.name
+
     @property
     def itemsize(self) -> int:
         """Bytes of storage. A narrow type takes a whole byte."""

@@ -47,6 +47,8 @@ class SizePrinter:
     functions = _CHECKED
     library = "checked"
     real = "double"
+    # Whether a branch that is chosen at compile time keeps a type of its own.
+    keeps_types = False
 
     def __init__(
         self,
@@ -83,6 +85,9 @@ class SizePrinter:
                 if self.scope.is_dtype(node):
                     parts = f"({self(test)}), {self(then)}, {self(otherwise)}"
                     return f"std::conditional_t<{parts}>", _ATOM
+                if self.keeps_types and self.scope.is_static(test):
+                    sides = f"{self(then)}, {self(otherwise)}"
+                    return f"opgen::choose<({self(test)})>({sides})", _ATOM
                 first, second, third = map(self.branch, (test, then, otherwise))
                 return f"{first} ? {second} : {third}", "?"
             case Call():
@@ -183,6 +188,7 @@ class ElementPrinter(SizePrinter):
     functions = _FUNCTIONS
     library = "opgen::fn"
     real = "Real"
+    keeps_types = True
 
     def literal(self, value: object) -> str:
         text = super().literal(value)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import reduce
 
@@ -179,7 +179,13 @@ def _joined(operator: str, tests: Iterable[Node], neutral: Constant) -> Node:
     terms = [term for test in tests for term in terms_of(operator, test)]
     if (decisive := Constant(not neutral.value)) in terms:
         return decisive
-    terms = [term for term in terms if term != neutral] or [neutral]
+    return _chain(operator, [term for term in terms if term != neutral] or [neutral])
+
+
+def _chain(operator: str, terms: list[Node]) -> Node:
+    # A long chain is balanced, since everything that reads a tree recurses.
+    if (half := len(terms) // 2) > 8:
+        terms = [_chain(operator, terms[:half]), _chain(operator, terms[half:])]
     return reduce(lambda left, right: Binary(operator, left, right), terms)
 
 
@@ -215,3 +221,11 @@ def choice(test: Node, then: Node, otherwise: Node) -> Node:
     if test == Constant(True) or then == otherwise:
         return then
     return otherwise if test == Constant(False) else Conditional(test, then, otherwise)
+
+
+def substitute(node: Node, values: Mapping[Node, Node]) -> Node:
+    return rewrite(node, values.get)
+
+
+def depth(node: Node) -> int:
+    return 1 + max(map(depth, children(node)), default=0)

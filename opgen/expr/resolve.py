@@ -26,6 +26,7 @@ from opgen.expr.scope import (
     Sort,
     Typed,
     common,
+    has_elements,
 )
 from opgen.expr.text import COMPARISONS, unparse
 
@@ -108,7 +109,11 @@ class Resolver:
         return symbol is not None and TENSOR in (symbol.sort, symbol.sort.item)
 
     def _is_word(self, node: Node) -> bool:
-        return not (isinstance(node, Name) and node.id in self.scope.symbols)
+        return not (isinstance(node, Name) and node.id in self.scope)
+
+    def _stands_in(self, name: str) -> bool:
+        macro = self.scope.macros.get(name)
+        return bool(macro and (self.elementwise or not has_elements(macro.node)))
 
     def _size(self, node: Node) -> Node:
         if isinstance(node, nodes.Starred):
@@ -128,7 +133,7 @@ class Resolver:
         match node:
             case Constant(value):
                 return Typed(node, _LITERALS[type(value)])
-            case Name(name) if self.elementwise and name in self.scope.macros:
+            case Name(name) if self._stands_in(name):
                 return self.scope.macros[name]
             case Name():
                 typed = self._name(node)
@@ -148,10 +153,10 @@ class Resolver:
             case nodes.Unary("not", operand):
                 return Typed(nodes.Unary("not", self.test(operand)), BOOL)
             case nodes.Unary(_, operand):
-                value, sort = self.number(operand)
-                if isinstance(value, Constant) and isinstance(value.value, int | float):
-                    return Typed(Constant(-value.value), common([sort]))
-                return Typed(nodes.Unary("-", value), common([sort]))
+                inner, sort = self.number(operand)
+                if isinstance(inner, Constant) and isinstance(inner.value, int | float):
+                    return Typed(Constant(-inner.value), common([sort]))
+                return Typed(nodes.Unary("-", inner), common([sort]))
             case Binary("and" | "or" as operator, left, right):
                 first = self.test(left)
                 known = first if operator == "and" else nodes.negation(first)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from opgen.expr import nodes
@@ -47,6 +47,11 @@ def common(operands: list[Sort]) -> Sort:
     return FLOAT if FLOAT in operands else NUMBER if NUMBER in operands else INT
 
 
+def has_elements(node: Node) -> bool:
+    """Whether a resolved node has a meaning only in a `compute` line."""
+    return bool(nodes.calls(node, "element", "to"))
+
+
 class Typed(NamedTuple):
     """A resolved expression."""
 
@@ -77,15 +82,18 @@ class Axes(NamedTuple):
 @dataclass
 class Scope:
     symbols: dict[str, Symbol] = field(default_factory=dict)
-    # Names for parts of a `compute` line, which stand in its place.
+    # Names that are replaced by what they stand for: constants, and parts of `compute`.
     macros: dict[str, Typed] = field(default_factory=dict)
     # By tensor and dimension.
     axes: dict[tuple[str, str], Axes] = field(default_factory=dict)
     # By tensor: the axes whose strides the kernel takes as they come.
     free: dict[str, list[Axes]] = field(default_factory=dict)
 
+    def __contains__(self, name: str) -> bool:
+        return name in self.symbols or name in self.macros
+
     def with_symbols(self, symbols: Mapping[str, Symbol]) -> Scope:
-        return Scope(self.symbols | dict(symbols), self.macros, self.axes, self.free)
+        return replace(self, symbols={**self.symbols, **symbols})
 
     def is_static(self, node: Node) -> bool:
         """Whether the stub's template arguments settle the value of `node`."""

@@ -56,7 +56,7 @@ class Registry(Mapping[str, OpInfo]):
         return self._ops[name]
 
     def analysis(self, name: str) -> Analysis:
-        """What the expressions of an op with a kernel mean."""
+        """What the expressions of an op with a kernel mean. Both forms share it."""
         if not self.op(name).has_kernel:
             raise LookupError(f"{name!r} is declared only, so it has no analysis")
         return self._analyses[name]
@@ -69,12 +69,11 @@ def load(*paths: PathLike, compat: PathLike | None = None) -> Registry:
     ops: dict[str, Op] = {}
     analyses: dict[str, Analysis] = {}
     for entry in spec.ops:
-        # The in-place form would only repeat the faults of the plain one.
-        with run:
-            for op in _forms(entry):
-                ops[op.name] = op
-                if op.has_kernel:
-                    analyses[op.name] = _analyse(op, spec)
+        forms = {op.name: op for op in _forms(entry)}
+        ops |= forms
+        if entry.has_kernel:
+            with run:
+                analyses |= dict.fromkeys(forms, _analyse(entry))
     return Registry(spec, ops, analyses, run.finish())
 
 
@@ -90,8 +89,8 @@ def _forms(op: Op) -> Iterator[Op]:
     yield replace(op, name=name, schema=None)
 
 
-def _analyse(op: Op, spec: Spec) -> Analysis:
+def _analyse(entry: Op) -> Analysis:
     # A spec of declared-only ops need not pay for this import.
     from opgen.semantics import analyse
 
-    return analyse(op, spec)
+    return analyse(entry)

@@ -98,10 +98,14 @@ def override(launch: Launch, fields: Fields, *names: str) -> Launch:
     return replace(launch, span=fields.tree.span, **changes)
 
 
+def is_cpp_type(text: str) -> bool:
+    return bool(re.fullmatch(r"(?:::)?[A-Za-z_][\w:<>, *&-]*", text, re.ASCII))
+
+
 def cpp_type(tree: Tree) -> Word:
     """A C++ type or name. It is written into code, so it may hold nothing else."""
     found = readers.word(tree)
-    if not re.fullmatch(r"(?:::)?[A-Za-z_][\w:<>, *&-]*", found.text, re.ASCII):
+    if not is_cpp_type(found.text):
         raise tree.error(f"{found.text!r} is not a C++ type or name")
     if found.text.count("<") != found.text.count(">"):
         hint = "YAML splits a list at every comma: quote the whole type"

@@ -31,4 +31,26 @@ constexpr int lanes_of = 1;
 template <class T>
 constexpr int lanes_of<T, std::void_t<decltype(T::lanes)>> = T::lanes;
 
+// `test ? then : otherwise`, where each side keeps its own type.
+template <bool test, class A, class B>
+OPGEN_HOST_DEVICE constexpr auto choose(A then, B otherwise) {
+  if constexpr (test) {
+    return then;
+  } else {
+    return otherwise;
+  }
+}
+
+// A string as a template argument: its FNV-1a hash. 0 stands for None.
+OPGEN_HOST_DEVICE constexpr uint64_t word(const char* text) {
+  uint64_t hash = 0xcbf29ce484222325;
+  for (; *text; ++text) hash = (hash ^ uint8_t(*text)) * 0x100000001b3;
+  return hash;
+}
+
+// Whether an optional string or mode, as a template argument, was left out.
+OPGEN_HOST_DEVICE constexpr bool is_none(uint64_t text) { return text == 0; }
+OPGEN_HOST_DEVICE constexpr bool is_none(RoundMode mode) { return int(mode) < 0; }
+OPGEN_HOST_DEVICE constexpr bool is_none(Overflow mode) { return int(mode) < 0; }
+
 }  // namespace opgen
