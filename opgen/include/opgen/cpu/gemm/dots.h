@@ -20,7 +20,7 @@ struct DotPass {
   int a_exponent;
 };
 
-// A register tile's sums. Between passes they are kept in `totals`, which has a row of
+// A register tile's sums. A pass ends by adding them to `totals`, which has a row of
 // `Engine::lanes` vectors for each row of `a`.
 template <class Engine, int Rows>
 class DotSums {
@@ -28,8 +28,8 @@ class DotSums {
   using Sums = typename Engine::Sums;
   using Words = typename Engine::Words;
 
-  OPGEN_INLINE explicit DotSums(const Sums* totals) {
-    OPGEN_UNROLL for (int i = 0; i < size; ++i) sums_[i] = totals[place(i)];
+  OPGEN_INLINE DotSums() {
+    OPGEN_UNROLL for (int i = 0; i < size; ++i) sums_[i] = Sums{};
   }
 
   OPGEN_INLINE void add(int row, Words a, const Words (&b)[dot_tile_columns]) {
@@ -38,8 +38,8 @@ class DotSums {
     }
   }
 
-  OPGEN_INLINE void save(Sums* totals) const {
-    OPGEN_UNROLL for (int i = 0; i < size; ++i) totals[place(i)] = sums_[i];
+  OPGEN_INLINE void add_to(Sums* totals) const {
+    OPGEN_UNROLL for (int i = 0; i < size; ++i) totals[place(i)] += sums_[i];
   }
 
  private:
@@ -54,7 +54,7 @@ class DotSums {
 template <class Engine, int Rows>
 void multiply_dots(const DotPass& pass, typename Engine::Sums* totals) {
   using Words = typename Engine::Words;
-  DotSums<Engine, Rows> sums(totals);
+  DotSums<Engine, Rows> sums;
   Watch<Engine> watch;
   auto step = [&](int64_t done, auto get) __attribute__((always_inline)) {
     Words b[dot_tile_columns];
@@ -80,7 +80,7 @@ void multiply_dots(const DotPass& pass, typename Engine::Sums* totals) {
       return;
     }
   }
-  sums.save(totals);
+  sums.add_to(totals);
 }
 
 template <class Engine>

@@ -100,7 +100,7 @@ OPGEN_NOINLINE void multiply_nibble_tile(const ScaledRuns& runs, const NibbleCol
   using Engine = Plain<float>;
   using Words = Engine::Words;
   const Nibbles<T> nibbles;
-  DotSums<Engine, Rows> sums(totals);
+  DotSums<Engine, Rows> sums;
   runs.each([&](int64_t run, int64_t begin, int64_t end) __attribute__((always_inline)) {
     Words tables[dot_tile_columns];
     OPGEN_UNROLL for (int i = 0; i < dot_tile_columns; ++i) {
@@ -117,7 +117,7 @@ OPGEN_NOINLINE void multiply_nibble_tile(const ScaledRuns& runs, const NibbleCol
       }
     }
   });
-  sums.save(totals);
+  sums.add_to(totals);
 }
 
 // A `Source::dots_in_place`.

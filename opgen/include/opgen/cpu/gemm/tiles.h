@@ -171,8 +171,9 @@ class Tiles {
     pass_.next = {scratch_.strip, 0};
     if (!a.along_k) {
       Words* panel = reinterpret_cast<Words*>(scratch_.strip);
-      survey_.exponent = pack_across<Engine>(a, slab, {panel, strip_rows / Engine::lanes, 0},
-                                             scratch_.staging, 2 * staged_words * Engine::group * a.pitch);
+      const Panels<Engine> to{panel, strip_rows / Engine::lanes, 0};
+      const int64_t ahead = 2 * staged_words * Engine::group * a.pitch;
+      survey_.exponent = pack_across(a, slab, to, scratch_.staging, ahead);
       survey_.take(panel, slab.rows, pass_.words);
       pass_.a_pitch = Engine::word_bytes;
       pass_.a_step = strip_rows * Engine::word_bytes;
