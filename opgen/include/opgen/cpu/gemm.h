@@ -83,8 +83,11 @@ class Product {
   template <size_t... I>
   void run_block(int64_t index, Scratch* memory, std::index_sequence<I...>) const {
     const Cut &rows = plan_.rows, &columns = plan_.columns;
-    const int64_t column = index % columns.count, row = index / columns.count % rows.count;
-    const int64_t batch = index / columns.count / rows.count, n = problem_.n;
+    const int64_t blocks = rows.count * columns.count, n = problem_.n;
+    int64_t batch = index, row = 0, column = 0;
+    if (blocks > 1) {
+      batch = index / blocks, row = index % blocks / columns.count, column = index % columns.count;
+    }
     const Store<typename Engine::Sum, Epilogue, Out, E...> store{
         epilogue_,
         oriented<typename Out::Type>(Problem::out, batch),

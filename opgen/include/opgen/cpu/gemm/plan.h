@@ -22,6 +22,8 @@ struct Cut {
 
   int64_t units() const { return pieces(size, unit); }
   int64_t start(int64_t run) const {
+    // Dividing would cost a tiny matrix as much as multiplying it does.
+    if (count == 1) return run * size;
     return least(size, (units() / count * run + least(run, units() % count)) * unit);
   }
   // With a multiple of `ways` runs, if there are units enough.
