@@ -4,7 +4,7 @@
 // first sweep finds the maxima, and the second uses what `per_block` made of them.
 #pragma once
 
-#include <opgen/cpu/fused_ports.h>
+#include <opgen/cpu/fused_cast.h>
 #include <opgen/cpu/fused_steps.h>
 
 namespace opgen::cpu {
@@ -46,12 +46,12 @@ class BlockSweeper<Step, Values<EO...>, Values<BO...>, Values<EI...>, Values<BI.
       (staged_bytes<BO> + ... + 0) + (staged_bytes<BI> + ... + between_bytes);
 
  public:
+  using Formula = typename Step::Whole;
   static constexpr int tensors = block_inputs + sizeof...(BI);
   static constexpr int element_index = tensors, block_index = tensors + 1;
   static constexpr int64_t capacity = capacity_for(element_bytes, 64 << 10);
   using Space = Plane<tensors + 2>;
 
-  template <class Formula>
   static void run(const Formula& formula, Dims shape, int64_t block, const EO&... element_outputs,
                   const BO&... block_results, const Tensor<const EI>&... elements,
                   const Tensor<const BI>&... blocks) {
@@ -72,9 +72,16 @@ class BlockSweeper<Step, Values<EO...>, Values<BO...>, Values<EI...>, Values<BI.
     plane.arrange(block_inputs);
 
     const Grouping grouping(plane, plane.block * (in_pairs ? 2 : 1), capacity);
+    auto make = [&] {
+      return BlockSweeper(formula, plane, grouping.tile_columns, element_outputs...,
+                          block_results..., elements..., blocks...);
+    };
     deal_tiles(plane, grouping.rows, grouping.columns, [&](Tiles groups) {
-      BlockSweeper sweeper(plane, element_outputs..., block_results..., elements..., blocks...);
-      for (Tile group; groups.next(group);) sweeper.sweep(formula, group, grouping.tile_columns);
+      BlockSweeper sweeper = make();
+      for (Tile group; groups.next(group);) {
+        is_divisible(group.rows, group.columns) ? sweeper.sweep_together(group, make)
+                                                : sweeper.sweep(group);
+      }
     });
   }
 
@@ -86,71 +93,112 @@ class BlockSweeper<Step, Values<EO...>, Values<BO...>, Values<EI...>, Values<BI.
     int itemsize;
   };
 
-  BlockSweeper(const Space& plane, const EO&... element_outputs, const BO&... block_results,
+  BlockSweeper(const Formula& formula, const Space& plane, int64_t tile_columns,
+               const EO&... element_outputs, const BO&... block_results,
                const Tensor<const EI>&... elements, const Tensor<const BI>&... blocks)
-      : plane_(plane),
+      : formula_(formula),
+        plane_(plane),
+        tile_columns_(tile_columns),
         ports_{Port(element_outputs, for_elements_)..., Port(block_results, for_blocks_)...,
                Port(elements, for_elements_)..., Port(blocks, for_blocks_)...},
         between_{between(sizeof(K))..., between(sizeof(C))...} {}
 
   Between between(int size) { return {for_elements_.take(size), for_blocks_.take(size), size}; }
 
-  template <class Formula>
-  void sweep(const Formula& formula, const Tile& group, int64_t tile_columns) {
-    const int64_t blocks = (group.columns - 1) / plane_.block + 1;
-    auto for_each_tile = [&](auto visit) {
-      for (int64_t start = 0; start < group.columns; start += tile_columns) {
-        const int64_t columns = lesser(tile_columns, group.columns - start);
-        visit(Tile{group.outer, group.row, group.column + start, group.rows, columns},
-              Segments{group.rows, columns, plane_.block, start, blocks});
-      }
+  int64_t blocks_in(const Tile& group) const { return (group.columns - 1) / plane_.block + 1; }
+
+  void sweep(const Tile& group) {
+    measure(group, 0, group.columns);
+    per_block(group);
+    per_element(group, 0, group.columns, carried());
+  }
+
+  // Shares a long group's columns among the threads, each with a sweeper from `make`.
+  template <class Make>
+  void sweep_together(const Tile& group, const Make& make) {
+    const int64_t tiles = (group.columns - 1) / tile_columns_ + 1;
+    const int64_t each = ((tiles - 1) / (4 * thread_count()) + 1) * tile_columns_;
+    auto in_parts = [&](auto work) {
+      parallel_for((group.columns - 1) / each + 1, [&](int64_t part) {
+        BlockSweeper helper = make();
+        work(helper, part * each, lesser(group.columns, (part + 1) * each));
+      });
     };
     if constexpr (sizeof...(K) > 0) {
-      for_each_tile([&](Tile tile, Segments segments) { measure(formula, tile, segments); });
+      measure(group, 0, 0);
+      in_parts([&](BlockSweeper& helper, int64_t begin, int64_t end) {
+        helper.measure(group, begin, end);
+        const Between *own = helper.keys(), *shared = keys();
+        (merge_maxima(reinterpret_cast<K*>(own++->blocks), reinterpret_cast<K*>(shared++->blocks),
+                      group.rows * blocks_in(group)),
+         ...);
+      });
     }
-    per_block(formula, {group.outer, group.row, group.column, group.rows, blocks});
-    if constexpr (sizeof...(EO) > 0) {
-      for_each_tile([&](Tile tile, Segments segments) { per_element(formula, tile, segments); });
+    per_block(group);
+    in_parts([&](BlockSweeper& helper, int64_t begin, int64_t end) {
+      helper.per_element(group, begin, end, carried());
+    });
+  }
+
+  // Calls `visit(tile, its segments)` for a range of a group's columns.
+  template <class Visit>
+  void for_each_tile(const Tile& group, int64_t begin, int64_t end, Visit visit) const {
+    for (int64_t start = begin; start < end; start += tile_columns_) {
+      const int64_t columns = lesser(tile_columns_, end - start);
+      visit(Tile{group.outer, group.row, group.column + start, group.rows, columns},
+            Segments{group.rows, columns, plane_.block, start, blocks_in(group)});
     }
   }
 
-  template <class Formula>
-  void measure(const Formula& formula, const Tile& tile, Segments segments) {
-    Rows rows[sizeof...(K) + sizeof...(EI)];
-    Rows* next = list(rows, keys(), sizeof...(K), &Between::elements, tile);
-    read(next, element_inputs, block_inputs, tile);
-    apply<Values<Output<K>...>, Values<EI...>>(typename Step::Measure{formula}, rows, tile.rows,
-                                               tile.columns);
-    const Between* key = keys();
-    ((take_maxima(segments, reinterpret_cast<K*>(key->elements), reinterpret_cast<K*>(key->blocks)),
-      ++key),
-     ...);
+  // Sets the group's maxima to those of a range of its columns.
+  __attribute__((noinline)) void measure(const Tile& group, int64_t begin, int64_t end) {
+    if constexpr (sizeof...(K) > 0) {
+      const Between* key = keys();
+      (fill(key++->blocks, K(format_t<K>::lowest), group.rows * blocks_in(group)), ...);
+      for_each_tile(group, begin, end, [&](const Tile& tile, Segments segments) {
+        Rows rows[sizeof...(K) + sizeof...(EI)];
+        Rows* next = list(rows, keys(), sizeof...(K), &Between::elements, tile);
+        read(next, element_inputs, block_inputs, tile);
+        apply<Values<Output<K>...>, Values<EI...>>(typename Step::Measure{formula_}, rows,
+                                                   tile.rows, tile.columns);
+        key = keys();
+        ((take_maxima(segments, reinterpret_cast<K*>(key->elements),
+                      reinterpret_cast<K*>(key->blocks)),
+          ++key),
+         ...);
+      });
+    }
   }
 
-  // Here a tile's `columns` count blocks.
-  template <class Formula>
-  void per_block(const Formula& formula, const Tile& tile) {
+  __attribute__((noinline)) void per_block(const Tile& group) {
+    // Its `columns` count blocks.
+    const Tile tile{group.outer, group.row, group.column, group.rows, blocks_in(group)};
     Rows rows[sizeof...(BO) + sizeof...(C) + sizeof...(K) + sizeof...(BI) + 1];
     Rows* next = write(rows, block_outputs, element_inputs, block_index, tile);
     next = list(next, carried(), sizeof...(C), &Between::blocks, tile);
     next = list(next, keys(), sizeof...(K), &Between::blocks, tile);
     read(next, block_inputs, tensors, tile);
-    apply<Values<BO..., Output<C>...>, Values<K..., BI...>>(typename Step::PerBlock{formula}, rows,
+    apply<Values<BO..., Output<C>...>, Values<K..., BI...>>(typename Step::PerBlock{formula_}, rows,
                                                             tile.rows, tile.columns);
     for (int i = block_outputs; i < element_inputs; ++i) ports_[i].finish(tile.rows, tile.columns);
   }
 
-  template <class Formula>
-  void per_element(const Formula& formula, const Tile& tile, [[maybe_unused]] Segments segments) {
-    [[maybe_unused]] const Between* value = carried();
-    ((spread<Word<sizeof(C)>>(segments, value->blocks, value->elements), ++value), ...);
-    Rows rows[sizeof...(EO) + sizeof...(EI) + sizeof...(C)];
-    Rows* next = write(rows, 0, block_outputs, element_index, tile);
-    next = read(next, element_inputs, block_inputs, tile);
-    list(next, carried(), sizeof...(C), &Between::elements, tile);
-    apply<Values<EO...>, Values<EI..., C...>>(typename Step::PerElement{formula}, rows, tile.rows,
-                                              tile.columns);
-    for (int i = 0; i < block_outputs; ++i) ports_[i].finish(tile.rows, tile.columns);
+  // `source` holds what `per_block` carried over, in this sweeper or in another.
+  __attribute__((noinline)) void per_element(const Tile& group, int64_t begin, int64_t end,
+                                             [[maybe_unused]] const Between* source) {
+    if constexpr (sizeof...(EO) > 0) {
+      for_each_tile(group, begin, end, [&](const Tile& tile, [[maybe_unused]] Segments segments) {
+        [[maybe_unused]] const Between *from = source, *to = carried();
+        (spread<Word<sizeof(C)>>(segments, from++->blocks, to++->elements), ...);
+        Rows rows[sizeof...(EO) + sizeof...(EI) + sizeof...(C)];
+        Rows* next = write(rows, 0, block_outputs, element_index, tile);
+        next = read(next, element_inputs, block_inputs, tile);
+        list(next, carried(), sizeof...(C), &Between::elements, tile);
+        apply<Values<EO...>, Values<EI..., C...>>(typename Step::PerElement{formula_}, rows,
+                                                  tile.rows, tile.columns);
+        for (int i = 0; i < block_outputs; ++i) ports_[i].finish(tile.rows, tile.columns);
+      });
+    }
   }
 
   // These three append operands to a list, and return its new end.
@@ -178,7 +226,9 @@ class BlockSweeper<Step, Values<EO...>, Values<BO...>, Values<EI...>, Values<BI.
   const Between* keys() const { return between_; }
   const Between* carried() const { return between_ + sizeof...(K); }
 
+  const Formula& formula_;
   const Space& plane_;
+  const int64_t tile_columns_;
   Scratch<capacity, element_bytes> for_elements_;
   Scratch<Grouping::most_blocks, block_bytes> for_blocks_;
   Port ports_[tensors];
@@ -196,6 +246,12 @@ void fused_blocks(const Formula& formula, Dims shape, int64_t block,
   using Step = fused::Steps<Formula, Values<EI...>, Values<BI...>, sizeof...(BO)>;
   using Sweeper =
       fused::BlockSweeper<Step, Values<EO...>, Values<BO...>, Values<EI...>, Values<BI...>>;
+  if constexpr (Step::Keys::size == 0 && sizeof...(BO) == 0) {
+    auto cast = [&](const auto&... inputs) {
+      fused_cast(typename Step::Unblocked{formula}, element_outputs, inputs...);
+    };
+    if (block == 1) return fused::unpack(cast, element_inputs, block_inputs);
+  }
   auto run = [&](const auto&... operands) { Sweeper::run(formula, shape, block, operands...); };
   fused::unpack(run, element_outputs, block_outputs, element_inputs, block_inputs);
 }

@@ -67,6 +67,18 @@ OPGEN_INLINE void copy_rows(Grid from, Grid to, int64_t rows, int64_t bytes) {
   }
 }
 
+// Copies rows whose elements are `Step` apart into consecutive ones.
+template <class W, int Step>
+OPGEN_INLINE void gather(Grid from, Grid to, int64_t rows, int64_t columns) {
+  for (int64_t row = 0; row < rows; ++row) {
+    const char* __restrict source = from.at(row, 0);
+    char* __restrict target = to.at(row, 0);
+    for (int64_t i = 0; i < columns; ++i) {
+      simd::write(target + i * sizeof(W), simd::read<W>(source + Step * i * int64_t(sizeof(W))));
+    }
+  }
+}
+
 // Copies a matrix of `W`. A source that repeats along its rows must go to a buffer.
 template <class W>
 __attribute__((noinline)) void copy_grid(Grid from, Grid to, int64_t rows, int64_t columns) {
@@ -105,6 +117,11 @@ __attribute__((noinline)) void copy_grid(Grid from, Grid to, int64_t rows, int64
     return;
   }
   if (columns < rows) turn();
+  if (to.column_stride == size && columns >= simd::register_bytes) {
+    // With a stride that it knows, the compiler vectorises the loop.
+    if (from.column_stride == -size) return gather<W, -1>(from, to, rows, columns);
+    if (from.column_stride == 2 * size) return gather<W, 2>(from, to, rows, columns);
+  }
   for (int64_t row = 0; row < rows; ++row) {
 #pragma GCC unroll 4
     for (int64_t column = 0; column < columns; ++column) {

@@ -38,14 +38,14 @@ struct Segments {
   // The tile starts this many columns into rows of `blocks` blocks.
   int64_t start, blocks;
 
-  // Calls `visit(first element, length, block, whether the segment starts its block)`.
+  // Calls `visit(first element, length, block)`.
   template <class Visit>
   OPGEN_INLINE void for_each(Visit visit) const {
     const int64_t skipped = start / block, into = start % block;
     for (int64_t row = 0; row < rows; ++row) {
       int64_t slot = row * blocks + skipped, room = block - into;
       for (int64_t column = 0; column < columns; column += room, room = block) {
-        visit(row * columns + column, lesser(room, columns - column), slot++, room == block);
+        visit(row * columns + column, lesser(room, columns - column), slot++);
       }
     }
   }
@@ -78,21 +78,32 @@ __attribute__((noinline)) void take_maxima(Segments segments, const Key* keys, K
   constexpr int lanes = simd::lanes<V>;
   V positions;
   for (int i = 0; i < lanes; ++i) positions[i] = i;
-  segments.for_each([&](int64_t first, int64_t length, int64_t slot, bool starts) {
+  segments.for_each([&](int64_t first, int64_t length, int64_t slot) {
     const Key* segment = keys + first;
     V best = simd::read<V>(segment + greater<int64_t>(length - lanes, 0));
     if (length < lanes) best = positions < Key(length) ? best : V{} + segment[0];
     for (int64_t i = 0; i < length - lanes; i += lanes) {
       best = greater_lanes(best, simd::read<V>(segment + i));
     }
-    maxima[slot] = starts ? greatest_lane(best) : greater(maxima[slot], greatest_lane(best));
+    maxima[slot] = greater(maxima[slot], greatest_lane(best));
   });
+}
+
+// Takes one thread's maxima into those that all threads share.
+template <class Key>
+void merge_maxima(const Key* own, Key* shared, int64_t count) {
+  for (int64_t i = 0; i < count; ++i) {
+    Key seen = __atomic_load_n(shared + i, __ATOMIC_RELAXED);
+    while (seen < own[i] && !__atomic_compare_exchange_n(shared + i, &seen, own[i], true,
+                                                         __ATOMIC_RELAXED, __ATOMIC_RELAXED)) {
+    }
+  }
 }
 
 // Gives each element its block's value.
 template <class W>
 __attribute__((noinline)) void spread(Segments segments, const char* values, char* elements) {
-  segments.for_each([&](int64_t first, int64_t length, int64_t slot, bool) {
+  segments.for_each([&](int64_t first, int64_t length, int64_t slot) {
     fill(elements + first * sizeof(W), simd::read<W>(values + slot * sizeof(W)), length);
   });
 }

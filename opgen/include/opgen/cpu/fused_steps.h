@@ -1,4 +1,4 @@
-// A block formula's four members, composed into the three functions that are applied to tiles.
+// A block formula's four members, composed into the functions that are applied to tiles.
 #pragma once
 
 #include <opgen/cpu/fused_segments.h>
@@ -27,6 +27,8 @@ struct Steps;
 
 template <class Formula, class... E, class... B, size_t BlockOutputs>
 struct Steps<Formula, Values<E...>, Values<B...>, BlockOutputs> {
+  using Whole = Formula;
+
   struct Measure {
     Formula formula;
 
@@ -71,6 +73,17 @@ struct Steps<Formula, Values<E...>, Values<B...>, BlockOutputs> {
       return unpack([&](auto... kept)
                         OPGEN_ALWAYS { return formula.per_element(kept..., carried...); },
                     formula.keep(inputs...));
+    }
+  };
+
+  // The whole formula, where each element is a block and nothing is reduced or written per block.
+  struct Unblocked {
+    Formula formula;
+
+    OPGEN_INLINE auto operator()(value_t<E>... elements, value_t<B>... blocks) const {
+      return unpack([&](auto... carried)
+                        OPGEN_ALWAYS { return PerElement{formula}(elements..., carried...); },
+                    formula.per_block(blocks...));
     }
   };
 };

@@ -21,7 +21,12 @@ struct Place {
 };
 
 // Fewer elements than this are not worth another thread.
-constexpr int64_t task_elements = 16384;
+constexpr int64_t task_elements = 32768;
+
+// Whether a tile is so large that threads can share it.
+inline bool is_divisible(int64_t rows, int64_t columns) {
+  return rows * columns >= 2 * task_elements && thread_count() > 1;
+}
 
 template <int N>
 struct Plane : Iteration<N> {
@@ -116,8 +121,11 @@ void deal_tiles(const Plane<N>& plane, int64_t tile_rows, int64_t tile_columns, 
   const Tiles all(plane.rows(), plane.columns(), tile_rows, tile_columns);
   const int64_t numel = plane.numel();
   const int64_t count = numel / (plane.rows() * plane.columns()) * all.down() * all.across();
-  // Several tasks a thread let the quick ones make up for one that starts late.
-  const int64_t most = thread_count() > 1 ? lesser<int64_t>(count, 32 * thread_count()) : 1;
+  // Too few tiles to go round are left to `work` to divide. Otherwise, several tasks a thread
+  // let the quick threads make up for one that starts late.
+  const bool serial =
+      thread_count() == 1 || (count < thread_count() && is_divisible(tile_rows, tile_columns));
+  const int64_t most = serial ? 1 : lesser<int64_t>(count, 32 * thread_count());
   const int64_t each = (count - 1) / lesser(greater<int64_t>(numel / task_elements, 1), most) + 1;
   parallel_for((count - 1) / each + 1, [&](int64_t task) {
     work(all.range(task * each, lesser(each, count - task * each)));
