@@ -33,6 +33,15 @@ OPGEN_HOST_DEVICE Real multiply_add(Real a, Real b, Real c) {
 #endif
 }
 
+// For a divisor from 1 to 2^126. A GPU's exact division would be a call in the midst of a kernel.
+template <class Real>
+OPGEN_HOST_DEVICE Real quotient(Real a, Real b) {
+#ifdef __CUDA_ARCH__
+  if constexpr (sizeof(Real) == 4) return __fdividef(a, b);
+#endif
+  return a / b;
+}
+
 // Coefficients go from the constant term up.
 template <class Real, class... Higher>
 OPGEN_HOST_DEVICE Real polynomial(Real x, Real constant, Higher... higher) {
@@ -103,7 +112,7 @@ OPGEN_HOST_DEVICE Exponential<Real> exponential(Real x) {
 template <class Real>
 OPGEN_HOST_DEVICE Real times_sigmoid(Real factor, Real x) {
   const Exponential<Real> small = exponential(-libm::fabs(x));
-  return (x < 0 ? small.times(factor) : factor) / (1 + small.times(1));
+  return quotient(x < 0 ? small.times(factor) : factor, 1 + small.times(1));
 }
 
 // Keeps minus infinity out of a product whose limit is zero.
@@ -131,7 +140,7 @@ OPGEN_HOST_DEVICE Logarithm<Real> logarithm(Real x) {
   const Real f = bit_cast<Real>(bits + one - (field << places)) - 1;
 
   // log(1 + f) is 2 atanh(s), and 2 s is f - s f.
-  const Real s = f / (2 + f), z = s * s;
+  const Real s = quotient(f, 2 + f), z = s * s;
   Real series;
   if constexpr (sizeof(Real) == 4) {
     series = polynomial(z, 0.666667759f, 0.399775386f, 0.298718572f);
@@ -194,7 +203,7 @@ OPGEN_HOST_DEVICE Real tanh(Real x) {
   const auto twice = detail::exp_of_product(lesser(Real(20), libm::fabs(x)), Real(2));
   const Real power = twice.power(twice.exponent);
   const Real expm1 = detail::multiply_add(power, twice.excess, power - 1);
-  return libm::copysign(expm1 / (expm1 + 2), x);
+  return libm::copysign(detail::quotient(expm1, expm1 + 2), x);
 }
 
 template <class Real>
@@ -223,7 +232,8 @@ OPGEN_HOST_DEVICE Real gelu(Real x) {
         detail::polynomial(a, 0.5f, 0.438294858f, 0.183235064f, 0.0406332016f, 0.00411630562f);
     const float below = detail::polynomial(a, 1.0f, 1.67447472f, 1.20250285f, 0.469470441f,
                                            0.10185878f, 0.0103179282f);
-    const float shortfall = detail::exp_of_product(a, -0.5f * a).times(a * above / below);
+    const float shortfall =
+        detail::exp_of_product(a, -0.5f * a).times(detail::quotient(a * above, below));
     return x < 0 ? -shortfall : x - shortfall;
   } else {
     return 0.5 * detail::floored(x) * libm::erfc(-detail::root_half * x);

@@ -6,4 +6,14 @@
 #define ALLOCATOR std::allocator
 #include "../fused_checks.h"
 
-int main(int, char** arguments) { repeat(check_random_layouts, atoi(arguments[1])); }
+void check_round() {
+  check_random_layouts();
+  // Threads share a block as long as this.
+  if (round_number % 4 == 0) {
+    check_blocks<int64_t, int4_x2, float, RoundMode::stochastic>({1 + below(2), 70002});
+  }
+}
+
+int main(int, char** arguments) {
+  repeat(check_round, atoi(arguments[1]));
+}

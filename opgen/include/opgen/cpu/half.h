@@ -1,4 +1,4 @@
-// The processor's own conversions between float16 and float, where it has them.
+// The processor's own conversions between the 16-bit floats and float, where it has them.
 #pragma once
 
 #include <opgen/cpu/simd.h>
@@ -74,6 +74,30 @@ OPGEN_INLINE Halves narrow(Floats floats) {
   } else {
     return instruction<R>(floats);
   }
+}
+
+// Rounds 64 floats to bfloat16 with `rint`, and says whether it could. The instruction would flush
+// a subnormal to zero.
+OPGEN_INLINE bool try_bfloat16([[maybe_unused]] const float* values, [[maybe_unused]] void* to) {
+#if defined(__AVX512BF16__) && defined(__AVX512DQ__)
+  Floats floats[4];
+  uint16_t subnormal = 0;
+#pragma GCC unroll 4
+  for (int i = 0; i < 4; ++i) {
+    floats[i] = simd::read<Floats>(values + 16 * i);
+    subnormal |= __builtin_ia32_fpclassps512_mask(floats[i], 0x20, uint16_t(-1));
+  }
+  if (subnormal) return false;
+#pragma GCC unroll 2
+  for (int i = 0; i < 2; ++i) {
+    simd::Vector<uint16_t> codes;
+    asm("vcvtne2ps2bf16 %1, %2, %0" : "=v"(codes) : "v"(floats[2 * i]), "v"(floats[2 * i + 1]));
+    simd::write(static_cast<char*>(to) + i * sizeof codes, codes);
+  }
+  return true;
+#else
+  return false;
+#endif
 }
 
 }  // namespace opgen::cpu::half

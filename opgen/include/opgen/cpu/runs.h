@@ -118,6 +118,11 @@ OPGEN_INLINE void convert_pack(const V* __restrict values, To* __restrict to,
       simd::write(to + i, half::narrow<mode>(floats));
     }
   } else {
+    if constexpr (std::is_same_v<To, bfloat16> && std::is_same_v<V, float> &&
+                  mode == RoundMode::rint && !saturates<To, O>) {
+      static_assert(pack_size == 64);
+      if (half::try_bfloat16(values, to)) return;
+    }
     for (int i = 0; i < pack_size; ++i) {
       const To element =
           convert<To, R, O>(values[i], mode == RoundMode::stochastic ? random[i] : 0);
