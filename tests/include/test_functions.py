@@ -54,10 +54,8 @@ def arguments_for(name, dtype):
     """From tiny to past where the result underflows or overflows."""
     rng = np.random.default_rng(0)
     if name.startswith("log"):
-        x = np.append(
-            np.abs(casts.random_values(dtype, 1000)), rng.uniform(0.5, 2, 1000)
-        )
-        return x[np.isfinite(x)].astype(dtype)
+        x = np.abs(casts.random_values(dtype, 1000))
+        return np.append(x[np.isfinite(x)], rng.uniform(0.5, 2, 1000).astype(dtype))
     reach = np.finfo(dtype).maxexp * 1.2
     reach = 1.3 * math.sqrt(reach) if name.startswith("gelu") else reach
     tiny = rng.uniform(-1, 1, 500) * 2.0 ** rng.integers(-140, 0, 500)

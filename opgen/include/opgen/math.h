@@ -86,9 +86,17 @@ struct Exponential {
   }
 
   // Scales in two steps, so that a subnormal or nearly overflowing result is still right.
-  OPGEN_HOST_DEVICE Real times(Real factor) const {
+  OPGEN_HOST_DEVICE Real value() const {
     const Bits half = exponent >> 1;
-    return multiply_add(excess, factor, factor) * power(half) * power(exponent - half);
+    return multiply_add(excess, power(half), power(half)) * power(exponent - half);
+  }
+
+  // For a number up to 1. It is lifted clear of the subnormals, so the product rounds there once.
+  OPGEN_HOST_DEVICE Real times(Real factor) const {
+    constexpr int lift = Ieee<Real>::mantissa_bits + 40;
+    constexpr Real lower = power_of_two<Real>(-lift);
+    const Real lifted = power(exponent + lift);
+    return multiply_add(excess, lifted, lifted) * factor * lower;
   }
 };
 
@@ -103,15 +111,14 @@ OPGEN_HOST_DEVICE Exponential<Real> exp_of_product(Real a, Real b) {
           small_expm1(multiply_add(whole, -ln2_low<Real>, high))};
 }
 
+// e to this power overflows, and e to minus this power rounds to zero.
 template <class Real>
-OPGEN_HOST_DEVICE Exponential<Real> exponential(Real x) {
-  return exp_of_product(within(x, beyond_range<Real> * Real(ln2)), Real(1));
-}
+constexpr Real beyond_exp = beyond_range<Real> * Real(ln2);
 
 // factor / (1 + e^-x), for a finite factor.
 template <class Real>
 OPGEN_HOST_DEVICE Real times_sigmoid(Real factor, Real x) {
-  const Exponential<Real> small = exponential(-libm::fabs(x));
+  const Exponential<Real> small = exp_of_product(lesser(beyond_exp<Real>, libm::fabs(x)), Real(-1));
   return quotient(x < 0 ? small.times(factor) : factor, 1 + small.times(1));
 }
 
@@ -166,7 +173,7 @@ OPGEN_HOST_DEVICE Real sqrt(Real x) {
 
 template <class Real>
 OPGEN_HOST_DEVICE Real exp(Real x) {
-  return detail::exponential(x).times(1);
+  return detail::exp_of_product(detail::within(x, detail::beyond_exp<Real>), Real(1)).value();
 }
 
 // Exact for a whole number.
@@ -176,7 +183,7 @@ OPGEN_HOST_DEVICE Real exp2(Real x) {
   x = detail::within(x, detail::beyond_range<Real>);
   const Real shifted = x + Result::shifter, rest = x - (shifted - Result::shifter);
   const Real excess = detail::small_expm1(rest * Real(detail::ln2));
-  return Result{bit_cast<typename Result::Bits>(shifted), excess}.times(1);
+  return Result{bit_cast<typename Result::Bits>(shifted), excess}.value();
 }
 
 template <class Real>
@@ -194,7 +201,7 @@ OPGEN_HOST_DEVICE Real log2(Real x) {
   const auto [exponent, log_rest] = detail::logarithm(x);
   const Real sum = detail::multiply_add(log_rest, Real(detail::log2_e), exponent);
   const Bits step = log_rest * exponent > 0 ? Bits(1) : ~Bits(0);
-  const bool absorbed = (sum - exponent == 0) & (log_rest != 0);
+  const bool absorbed = sum - exponent == 0 && log_rest != 0;
   return absorbed ? bit_cast<Real>(bit_cast<Bits>(sum) + step) : sum;
 }
 
@@ -248,10 +255,10 @@ OPGEN_HOST_DEVICE Real real_pow(Real x, Real y) {
     const float size = libm::fabs(x), infinity = bit_cast<float>(Ieee<float>::infinity);
     const bool whole = libm::floor(y) == y, even = libm::floor(y / 2) * 2 == y;
     power = float(fn::exp(double(y) * fn::log(double(size))));
-    power = (size == 1) & (libm::fabs(y) == infinity) ? 1 : power;
-    power = whole & !even ? libm::copysign(power, x) : power;
-    power = (x < 0) & (size < infinity) & !whole ? bit_cast<float>(Ieee<float>::nan) : power;
-    power = (x == 1) | (y == 0) ? 1 : power;
+    power = size == 1 && libm::fabs(y) == infinity ? 1 : power;
+    power = whole && !even ? libm::copysign(power, x) : power;
+    power = x < 0 && size < infinity && !whole ? bit_cast<float>(Ieee<float>::nan) : power;
+    power = x == 1 || y == 0 ? 1 : power;
   } else {
     power = libm::pow(x, y);
   }
