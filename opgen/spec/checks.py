@@ -46,6 +46,11 @@ def check_runnable(op: Op, scope: Scope) -> None:
             dtype = argument.default.value
             if isinstance(dtype, str) and dtype not in dtypes.DTYPES:
                 report(fault(argument.span, f"no kernel takes the dtype {dtype}"))
+    # PyTorch trusts a schema, and this one is registered as it stands.
+    for pair in op.inplace if op.schema and not op.inplace_name else ():
+        if not scope.arguments[pair.input].mutated:
+            message = f"inplace writes {pair.input!r}, but the schema does not say so"
+            report(fault(pair.span, message, "mark it 'Tensor(a!)'"))
     check_alias_types("inplace", op.inplace, scope)
     check_alias_types("view", op.view, scope)
 

@@ -9,13 +9,7 @@ from opgen.spec.fields import Fields, Table
 from opgen.spec.infer_meta import read_infer_meta
 from opgen.spec.kernel import has_body, read_kernel
 from opgen.spec.marks import apply_marks
-from opgen.spec.model import (
-    Forward,
-    InferMeta,
-    Op,
-    Record,
-    Word,
-)
+from opgen.spec.model import Alias, Forward, InferMeta, Op, Record, Word
 from opgen.spec.pieces import Piece
 from opgen.spec.sample import read_samples
 from opgen.spec.schema import Schema, parse_schema
@@ -25,6 +19,7 @@ from opgen.spec.source import Run
 from opgen.spec.tree import Scalar, Tree
 
 _NAME_KEYS = frozenset(keys.FORWARD_NAMES + keys.BACKWARD_NAMES)
+_BACKWARD_KEYS = frozenset(("forward", *keys.BACKWARD_NAMES))
 _DELEGATED = frozenset(("infer_meta", "inplace", "view"))
 _METADATA = {
     table: keys.metadata_keys(table)
@@ -59,54 +54,36 @@ class Entries:
             # As in Paddle, the op that such an entry calls decides these.
             for key in sorted(_DELEGATED & fields.values.keys()):
                 metadata[key] = fields.values.pop(key).plain()
-        infer_meta, kernel, means_a_kernel = _NO_INFER_META, None, False
+        infer_meta, kernel, is_runnable = _NO_INFER_META, None, False
         if part := _part(fields, "infer_meta", keys.INFER_META, metadata):
             infer_meta = read_infer_meta(part, scope)
         if part := _part(fields, "kernel", keys.KERNEL, metadata):
-            kernel, means_a_kernel = read_kernel(part, scope), has_body(part)
-        inplace = fields.get("inplace", lambda t: read_aliases(t, "inplace", scope), ())
-        view = fields.get("view", lambda t: read_aliases(t, "view", scope), ())
-        own_namespace = fields.get("namespace", readers.name, None)
-        if own_namespace and head.namespace not in (None, own_namespace.text):
-            fields.refuse("namespace", f"differs from the schema's {head.namespace!r}")
+            kernel, is_runnable = read_kernel(part, scope), has_body(part)
+        forward = fields.get("forward", lambda t: self._forward(t, is_runnable), None)
         op = Op(
             head.name.text,
             head.name.span,
             arguments,
             outputs,
             doc=fields.get("doc", readers.text, "").strip(),
-            namespace=(
-                own_namespace.text if own_namespace else head.namespace or namespace
-            ),
+            namespace=_own_namespace(fields, head) or namespace,
             schema=head.text or None,
             infer_meta=infer_meta,
             kernel=kernel,
-            inplace=tuple({p.output: p for p in head.inplace + inplace}.values()),
-            view=tuple({p.output: p for p in head.view + view}.values()),
+            inplace=_pairs(fields, "inplace", head.inplace, scope),
+            view=_pairs(fields, "view", head.view, scope),
             backward=fields.get("backward", readers.word, None),
-            forward=fields.get(
-                "forward", lambda t: self._forward(t, means_a_kernel), None
-            ),
-            is_backward="forward" in fields
-            or any(k in fields for k in keys.BACKWARD_NAMES),
+            forward=forward,
+            is_backward=not _BACKWARD_KEYS.isdisjoint(fields.values),
             invoke=fields.get("invoke", _invoke, None),
             reference=fields.get("reference", readers.function, None),
             sample=fields.get("sample", lambda t: read_samples(t, scope), ()),
             side_effects=fields.get("side_effects", readers.boolean, False),
-            padding_free=(
-                scope.known(
-                    "padding_free",
-                    fields.get("padding_free", readers.words, ()),
-                    scope.inputs,
-                    "a tensor argument",
-                )
-                if "padding_free" in fields
-                else ()
-            ),
+            padding_free=fields.get("padding_free", lambda t: _operands(t, scope), ()),
             metadata=metadata,
         )
         check_params(op, scope)
-        if means_a_kernel and scope.is_whole:
+        if is_runnable and scope.is_whole:
             check_runnable(op, scope)
         return op
 
@@ -136,9 +113,9 @@ class Entries:
             outputs = fields.get("output", lambda t: self.args.outputs(Piece.of(t)), ())
             head = Schema(None, head.name, arguments, outputs, (), (), "")
         check_unique(head.outputs, "output", self.run)
-        is_whole = self.run.error_count == errors and not (
-            fields.unknown and not (head.arguments and head.outputs)
-        )
+        # An unknown key may be the missing half of the signature, misspelled.
+        may_lack_half = fields.unknown and not (head.arguments and head.outputs)
+        is_whole = self.run.error_count == errors and not may_lack_half
         text = None if is_whole else _signature_text(fields)
         return head, Scope(self.run, head.name.text, head.arguments, head.outputs, text)
 
@@ -168,6 +145,27 @@ def _op_name(tree: Tree) -> Word:
     if not readers.is_op_name(found.text):
         raise tree.error(f"{found.text!r} is not a valid name", readers.NAME_RULE)
     return found
+
+
+def _own_namespace(fields: Fields, head: Schema) -> str | None:
+    own = fields.get("namespace", readers.name, None)
+    if own and head.namespace not in (None, own.text):
+        fields.refuse("namespace", f"differs from the schema's {head.namespace!r}")
+    return own.text if own else head.namespace
+
+
+def _pairs(
+    fields: Fields, key: str, from_schema: tuple[Alias, ...], scope: Scope
+) -> tuple[Alias, ...]:
+    if key not in fields:
+        return from_schema
+    listed = fields.get(key, lambda tree: read_aliases(tree, key, scope), ())
+    return tuple({pair.output: pair for pair in from_schema + listed}.values())
+
+
+def _operands(tree: Tree, scope: Scope) -> tuple[Word, ...]:
+    words = readers.words(tree)
+    return scope.known("padding_free", words, scope.inputs, "a tensor argument")
 
 
 def _invoke(tree: Tree) -> Word:

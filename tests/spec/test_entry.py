@@ -129,6 +129,11 @@ def test_a_kernel_that_neither_returns_nor_mutates_is_refused(tmp_path):
     assert ops(tmp_path, text + "  side_effects: true")[0].side_effects
 
 
+def test_a_schema_may_not_hide_that_its_op_is_in_place(tmp_path):
+    text = "- {schema: f_(Tensor x) -> Tensor, inplace: x -> out, kernel: {compute: x}}"
+    assert "the schema does not say so" in only_fault(tmp_path, text).message
+
+
 def test_paddles_other_keys_are_kept_as_metadata(tmp_path):
     found = op(
         tmp_path,
