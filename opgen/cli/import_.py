@@ -48,8 +48,7 @@ def run(arguments: Namespace) -> int:
             save(spec, with_entries(faults.open(spec), entries))
         elif entries:
             save(spec, entries_text(entries))
-        print(
-            f"added {len(entries)} {'entry' if len(entries) == 1 else 'entries'} to {spec}"
-        )
+        noun = "entry" if len(entries) == 1 else "entries"
+        print(f"added {len(entries)} {noun} to {spec}")
     print_diagnostics(faults.finish())
     return 0
