@@ -40,7 +40,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     command = import_module(f"opgen.cli.{_MODULES.get(name, name)}")
     parser = ArgumentParser(prog=f"opgen {name}", description=f"{COMMANDS[name]}.")
     command.add_arguments(parser)
-    arguments = parser.parse_args(words[words.index(name) + 1 :])
+    arguments = parser.parse_intermixed_args(words[words.index(name) + 1 :])
     try:
         status: int = command.run(arguments)
         sys.stdout.flush()
