@@ -25,6 +25,16 @@ class DType(NamedTuple):
     # For a type that packs two elements in a byte: the type of each.
     packs: str | None = None
 
+    # A dtype stands for its name, so that `meta.dtype == "float16"` holds.
+    def __eq__(self, other: object) -> bool:
+        return self.name == (other.name if isinstance(other, DType) else other)
+
+    def __ne__(self, other: object) -> bool:
+        return not self == other
+
+    def __hash__(self) -> int:
+        return hash(self.name)
+
     def __repr__(self) -> str:
         return self.name
 

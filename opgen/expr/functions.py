@@ -39,6 +39,10 @@ def relu(value: Number) -> Number | int:
     return 0 if value < 0 else value
 
 
+def rint(value: float) -> int:
+    return round(value)
+
+
 def where(test: object, then: Number, otherwise: Number) -> Number:
     return then if test else otherwise
 
@@ -99,7 +103,7 @@ FUNCTIONS = {
     "gcd": Function(2, 2, "int", math.gcd),
     "ceil_div": Function(2, 2, "int", ceil_div),
     "round_up": Function(2, 2, "int", round_up),
-    "rint": Function(1, 1, "whole", round),
+    "rint": Function(1, 1, "whole", rint),
     "floor": Function(1, 1, "whole", math.floor),
     "ceil": Function(1, 1, "whole", math.ceil),
     "gelu": Function(1, 1, "float", gelu),

@@ -1,0 +1,82 @@
+"""Every name that generated code uses. It imports this module as `_rt`."""
+
+from builtins import abs, len, range
+from collections.abc import Sequence
+from functools import partial
+from math import ceil, exp, exp2, floor, gcd, inf, log, log2, nan, sqrt, tanh
+from typing import Any, NoReturn, Protocol, TypeAlias, TypeVar
+
+from opgen.dtypes import DTYPES, DType, Overflow, RoundMode
+from opgen.expr.functions import (
+    aligned,
+    ceil_div,
+    clamp,
+    gelu,
+    gelu_tanh,
+    max,
+    min,
+    power,
+    relu,
+    rint,
+    round_up,
+    shift_left,
+    sigmoid,
+    silu,
+)
+from opgen.runtime.call import Inference, Product
+from opgen.runtime.functions import delegate
+from opgen.runtime.kernels import Backend, FusedCast, Gemm
+from opgen.runtime.meta import Meta
+from opgen.runtime.op import Gradient, Op, compiling
+from opgen.runtime.overloads import dispatch
+from opgen.runtime.parameters import REQUIRED, Parameter, Result
+from opgen.runtime.plans import UNPLANNED, frozen, key_of, strides
+from opgen.runtime.promotion import (
+    any_float,
+    first_given,
+    largest,
+    list_dtype,
+    overflow_rule,
+    product_dtype,
+    promote,
+    refuse_if,
+    refuse_packed,
+    refuse_stochastic,
+    rounding,
+    unpacked,
+    viewed,
+)
+from opgen.runtime.shapes import (
+    between,
+    block_size,
+    blocks_of,
+    broadcast,
+    check_broadcast,
+    output,
+    product,
+    product_shape,
+)
+from opgen.runtime.spelling import (
+    cpp_list_type,
+    cpp_overflow,
+    cpp_round_mode,
+    cpp_type,
+    cpp_word,
+)
+
+
+class AnyArray(Protocol):
+    """An array of NumPy, PyTorch or JAX."""
+
+    @property
+    def shape(self) -> Sequence[Any]: ...
+    @property
+    def dtype(self) -> Any: ...
+    @property
+    def device(self) -> Any: ...
+
+
+# A call returns the kind of array that it was given.
+Array = TypeVar("Array", bound=AnyArray)
+# A name, or a dtype of any of the libraries, none of which need be installed.
+DTypeLike: TypeAlias = Any

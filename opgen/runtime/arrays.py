@@ -1,0 +1,121 @@
+"""What a call needs of an array library, and which library a value belongs to."""
+
+from __future__ import annotations
+
+import os
+import sys
+from abc import ABC, abstractmethod
+from collections.abc import Hashable, Sequence
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from opgen.dtypes import DTYPES, DType
+from opgen.runtime.meta import Meta
+from opgen.runtime.plans import Detour, Device, Plan, Shortcut
+
+if TYPE_CHECKING:
+    from opgen.runtime.op import Op
+
+# Copies and workspaces start on such a boundary, as those of `cudaMalloc` do.
+ALIGNMENT = 256
+# A library that has not been imported can have made no array.
+_HOMES = {
+    "numpy": (("ndarray", "generic"), "opgen.runtime.numpy_arrays"),
+    "torch": (("Tensor",), "opgen.runtime.torch.arrays"),
+    "jax": (("Array",), "opgen.runtime.jax.arrays"),
+}
+
+
+class Library(ABC):
+    # As in "'x' is a NumPy array".
+    noun: str
+
+    def call(self, op: Op, arguments: Sequence[Any], out: Any, key: Hashable) -> Any:
+        """Runs an op. A library that traces or differentiates steps in here."""
+        return op.run(self, arguments, out, key)
+
+    @abstractmethod
+    def describe(self, array: Any) -> Meta:
+        """Raises `TypeError` for a dtype or a kind of array that no kernel takes."""
+
+    @abstractmethod
+    def device(self, array: Any) -> Device: ...
+
+    @abstractmethod
+    def storage_dtype(self, dtype: DType) -> Any:
+        """The library's own dtype object, or `TypeError` if it has none."""
+
+    @abstractmethod
+    def empty(self, meta: Meta, device: Device) -> Any:
+        """An uninitialised array in C order."""
+
+    @abstractmethod
+    def export(self, array: Any) -> Any:
+        """What tvm-ffi takes for the array's memory, or `None` if only a copy will do."""
+
+    @abstractmethod
+    def assign(self, target: Any, source: Any) -> None: ...
+
+    def aligned_empty(self, meta: Meta, device: Device) -> Any:
+        return self.empty(meta, device)
+
+    def workspace(self, size: int, device: Device) -> Any:
+        return self.aligned_empty(Meta((size,), DTYPES["uint8"]), device)
+
+    def refuse_unwritable(self, array: Any) -> str | None:
+        """Why the array cannot be written, if it cannot."""
+        return None
+
+    def note_write(self, array: Any) -> None:  # noqa: B027
+        """Tells the library that native code has written the array."""
+
+    def needs_care(self, arrays: Sequence[Any]) -> bool:
+        """Whether a call on these, of which some may be absent, can take no shortcut."""
+        return False
+
+    def allows_tf32(self) -> bool:
+        return os.environ.get("OPGEN_TF32", "0") == "1"
+
+    def shortcut(self, plan: Plan) -> Shortcut:
+        """The quick way to make the calls that `plan` is for."""
+        function, device, inputs, outputs, written, workspace, returns = plan
+
+        def run(out: Any, *arguments: Any) -> Any:
+            split = len(arguments) - len(inputs)
+            tensors = [*arguments[split:]]
+            if out is not None or self.needs_care(tensors):
+                raise Detour
+            for each in outputs:
+                if isinstance(each, Meta):
+                    tensors.append(self.empty(each, device))
+                else:
+                    tensors.append(None if each is None else tensors[each])
+            if any(self.refuse_unwritable(tensors[index]) for index in written):
+                raise Detour
+            scratch = [self.workspace(workspace, device)] if workspace else []
+            exported = [
+                None if t is None else self.export(t) for t in tensors + scratch
+            ]
+            tensors.append(function(*arguments[:split], *exported))
+            for index in written:
+                self.note_write(tensors[index])
+            return as_result([tensors[index] for index in returns])
+
+        return run
+
+
+def as_result(values: Sequence[Any]) -> Any:
+    return tuple(values) if len(values) > 1 else values[0] if values else None
+
+
+def library_named(name: str) -> Library:
+    library: Library = import_module(_HOMES[name][1]).LIBRARY
+    return library
+
+
+def library_of(value: object) -> Library | None:
+    for name, (classes, _) in _HOMES.items():
+        module = sys.modules.get(name)
+        if any(isinstance(value, getattr(module, each, ())) for each in classes):
+            return library_named(name)
+    return None

@@ -1,0 +1,202 @@
+"""The careful way through a native call: copies what does not fit, and tries variants."""
+
+from __future__ import annotations
+
+import os
+import warnings
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+from opgen.runtime.arrays import Library
+from opgen.runtime.call import Call
+from opgen.runtime.faults import VariantRefused, refusal_in
+from opgen.runtime.kernels import Backend, Choice, Route
+from opgen.runtime.meta import Meta
+from opgen.runtime.parameters import listed
+from opgen.runtime.plans import Detour, Device, Plan
+
+if TYPE_CHECKING:
+    from opgen.space import Variant
+
+
+class CopyWarning(UserWarning):
+    """A tensor was copied to fit a kernel. Shown under `OPGEN_COPIES=warn`."""
+
+
+@dataclass
+class _Slot:
+    """One tensor of a native call."""
+
+    name: str
+    array: Any
+    written: bool = False
+    copyable: bool = True
+    copy: Any = None
+
+    @property
+    def passed(self) -> Any:
+        return self.array if self.copy is None else self.copy
+
+
+class Execution:
+    """A call with its outputs, which the caller has allocated or checked."""
+
+    def __init__(
+        self,
+        call: Call,
+        library: Library,
+        device: Device,
+        route: Route,
+        outputs: Mapping[str, Any],
+        out: Meta | None = None,
+    ) -> None:
+        """`out` describes an output that the user gave, whose strides may be any."""
+        self.call, self.library, self.device = call, library, device
+        self.route, self.out = route, out
+        self.backend: Backend = call.op.backend(route.device)
+        self.scalars = call.native_scalars()
+        self.slots: list[_Slot] = []
+        for each in call.op.parameters:
+            if each.kind == "tensor":
+                self._add(each, call.arguments[each.name], each.mutated)
+        self.input_count = len(self.slots)
+        for result in call.op.fresh_results:
+            self._add(
+                result._replace(name=result.into or result.name),
+                outputs[result.name],
+                True,
+            )
+        # The variant that ran, if it was the first to be tried.
+        self.settled: Choice | None = None
+
+    def _add(self, declared: Any, value: Any, written: bool) -> None:
+        for array in listed(value) if declared.is_list else [value]:
+            self.slots.append(_Slot(declared.name, array, written, declared.copyable))
+
+    def run(self, variants: Iterable[Variant]) -> Any:
+        """Runs the first variant that takes the call, and gives what its stub returns."""
+        from opgen.runtime.native import SlowKernelError
+
+        faults: list[Exception] = []
+        for variant in variants:
+            choice = self.backend.choose(self.call, self.route, variant, self.out)
+            try:
+                returned = self._attempt(choice)
+            except (SlowKernelError, VariantRefused) as error:
+                faults.append(error)
+                continue
+            # Another call with this key may have addresses that suit an earlier variant.
+            if not any(isinstance(each, VariantRefused) for each in faults):
+                self.settled = choice
+            return returned
+        raise faults[0] if faults else VariantRefused("no variant suits this call")
+
+    def launcher(self, choice: Choice) -> Callable[[], Any]:
+        """After `run`: the bare native call again, as for timing it."""
+        function = self.backend.load(self.call, choice.compilation)
+        arguments = self._arguments(choice)
+        return lambda: function(*arguments)
+
+    def _arguments(self, choice: Choice) -> list[Any]:
+        exported = []
+        for slot in self.slots:
+            if slot.array is not None and self.library.export(slot.passed) is None:
+                self._copy(slot, f"'{slot.name}' does not lie plainly in memory", True)
+            exported.append(
+                None if slot.array is None else self.library.export(slot.passed)
+            )
+        if choice.workspace:
+            scratch = self.library.workspace(choice.workspace, self.device)
+            exported.append(self.library.export(scratch))
+        return [*self.scalars, *exported]
+
+    def _attempt(self, choice: Choice) -> Any:
+        function = self.backend.load(self.call, choice.compilation)
+        while True:
+            try:
+                returned = function(*self._arguments(choice))
+                break
+            except ValueError as error:
+                if (refusal := refusal_in(error)) is None:
+                    raise
+                if refusal.place is None:
+                    raise VariantRefused(refusal.reason) from None
+                self._copy(self.slots[refusal.place], refusal.reason)
+        for slot in self.slots:
+            if slot.written and slot.array is not None:
+                if slot.copy is not None:
+                    self.library.assign(slot.array, slot.copy)
+                self.library.note_write(slot.array)
+        return returned
+
+    def _copy(self, slot: _Slot, reason: str, always: bool = False) -> None:
+        if slot.copy is not None:
+            raise ValueError(f"{reason}, which not even a dense copy does") from None
+        if not (always or slot.copyable):
+            raise ValueError(
+                f"{reason}, and kernel.copy does not allow a copy"
+            ) from None
+        _report_copy(self.call.op.name, reason)
+        meta = self.library.describe(slot.array)
+        slot.copy = self.library.aligned_empty(meta, self.device)
+        self.library.assign(slot.copy, slot.array)
+        # A user's kernel may rely on two of its pointers being equal.
+        for other in () if self.backend.is_builtin else self.slots:
+            if other.array is slot.array:
+                other.copy = slot.copy
+
+    def plan(self) -> Plan | None:
+        """After `run`: how to make calls like this one, if they can go the quick way."""
+        call, op, choice = self.call, self.call.op, self.settled
+        if choice is None or any(each.is_list for each in op.results):
+            return None
+        inputs = self.slots[: self.input_count]
+        places = {slot.name: index for index, slot in enumerate(inputs)}
+        outputs: list[Any] = []
+        for result in op.fresh_results:
+            places[result.name] = len(inputs) + len(outputs)
+            outputs.append(
+                places[result.into] if result.into else call.outputs[result.name]
+            )
+        written = [index for index, slot in enumerate(inputs) if slot.written]
+        written += [each for each in outputs if isinstance(each, int)]
+        shown = (each for each in op.results if not each.intermediate)
+        return Plan(
+            self._guarded(self.backend.load(call, choice.compilation)),
+            self.device,
+            [
+                None if s.array is None else self.library.describe(s.array)
+                for s in inputs
+            ],
+            outputs,
+            [index for index in written if inputs[index].array is not None],
+            choice.workspace,
+            [places.get(each.into or each.name, -1) for each in shown],
+        )
+
+    def _guarded(self, function: Callable[..., Any]) -> Callable[..., Any]:
+        """The tf32 setting is no part of a key, so a plan that it chose must ask."""
+        product = self.call.inference.product
+        if not (
+            product and self.route.device == "cuda" and product.a.dtype == "float32"
+        ):
+            return function
+        planned, allows_tf32 = self.route.tf32, self.library.allows_tf32
+
+        def guarded(*arguments: Any) -> Any:
+            if allows_tf32() != planned:
+                raise Detour
+            return function(*arguments)
+
+        return guarded
+
+
+def _report_copy(op: str, reason: str) -> None:
+    setting = os.environ.get("OPGEN_COPIES") or "allow"
+    if setting == "warn":
+        warnings.warn(f"{op}: {reason}, so it is copied", CopyWarning, stacklevel=2)
+    elif setting == "error":
+        raise ValueError(f"{reason}, and OPGEN_COPIES=error forbids a copy") from None
+    elif setting != "allow":
+        raise ValueError(f"OPGEN_COPIES is {setting!r}, but must be warn or error")

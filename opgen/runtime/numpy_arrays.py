@@ -1,0 +1,112 @@
+"""NumPy's arrays, with the dtypes of ml_dtypes."""
+
+import math
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from opgen.dtypes import DType
+from opgen.runtime.arrays import ALIGNMENT, Library
+from opgen.runtime.meta import Meta, as_dtype
+from opgen.runtime.plans import Detour, Device, Plan, Shortcut
+
+_CPU = Device("cpu")
+_PLAIN_BITS = {size: np.dtype(f"u{size}") for size in (1, 2)}
+
+
+@cache
+def _storage_dtype(dtype: DType) -> Any:
+    if dtype.packs:
+        return np.dtype(np.uint8)
+    if hasattr(np, dtype.name):
+        return np.dtype(dtype.name)
+    import ml_dtypes
+
+    return np.dtype(getattr(ml_dtypes, dtype.name))
+
+
+def _bits(dtype: Any) -> Any:
+    """The dtype as which an ml_dtypes array crosses, since DLPack refuses its own."""
+    return _PLAIN_BITS[dtype.itemsize] if dtype.isbuiltin == 2 else None
+
+
+class NumPy(Library):
+    noun = "a NumPy array"
+
+    def describe(self, array: Any) -> Meta:
+        if hasattr(array, "mask"):
+            raise TypeError("it is a masked array, whose mask no kernel would heed")
+        strides = tuple(each // (array.itemsize or 1) for each in array.strides)
+        return Meta(array.shape, as_dtype(array.dtype), strides)
+
+    def device(self, array: Any) -> Device:
+        return _CPU
+
+    def storage_dtype(self, dtype: DType) -> Any:
+        return _storage_dtype(dtype)
+
+    def empty(self, meta: Meta, device: Device) -> Any:
+        return np.empty(meta.storage_shape, _storage_dtype(meta.dtype))
+
+    def aligned_empty(self, meta: Meta, device: Device) -> Any:
+        shape, dtype = meta.storage_shape, _storage_dtype(meta.dtype)
+        room = np.empty(math.prod(shape) * dtype.itemsize + ALIGNMENT, np.uint8)
+        return np.ndarray(shape, dtype, room, -room.ctypes.data % ALIGNMENT)
+
+    def export(self, array: Any) -> Any:
+        array = np.asarray(array)
+        if not (array.dtype.isnative and array.flags.aligned):
+            return None
+        if (bits := _bits(array.dtype)) is not None:
+            array = array.view(bits)
+        if array.flags.writeable:
+            return array
+        import tvm_ffi
+
+        # Only DLPack 1.0 has a flag for it. A stub never writes what it is given to read.
+        return tvm_ffi.from_dlpack(array.__dlpack__(max_version=(1, 0)))
+
+    def assign(self, target: Any, source: Any) -> None:
+        np.copyto(target, source, casting="equiv")
+
+    def refuse_unwritable(self, array: Any) -> str | None:
+        return None if array.flags.writeable else "is read-only"
+
+    def needs_care(self, arrays: Any) -> bool:
+        return any(each is not None and not each.dtype.isnative for each in arrays)
+
+    def shortcut(self, plan: Plan) -> Shortcut:
+        general = super().shortcut(plan)
+        if (meta := plan.lone_output) is None:
+            return general
+        function, empty, ndarray = plan.function, np.empty, np.ndarray
+        shape, dtype = meta.storage_shape, _storage_dtype(meta.dtype)
+        out_bits = _bits(dtype)
+        views = [
+            (index - len(plan.inputs), bits)
+            for index, each in enumerate(plan.inputs)
+            if each and (bits := _bits(_storage_dtype(each.dtype))) is not None
+        ]
+
+        def run(out: Any, *arguments: Any) -> Any:
+            if out is None:
+                result = empty(shape, dtype)
+            elif type(out) is ndarray and out.dtype is dtype:
+                result = out
+            else:
+                raise Detour
+            passed = [*arguments, result if out_bits is None else result.view(out_bits)]
+            for index, bits in views:
+                passed[index - 1] = arguments[index].view(bits)
+            try:
+                function(*passed)
+            except BufferError:
+                # An input may be read-only, which takes a slower export.
+                return general(out, *arguments)
+            return result
+
+        return run
+
+
+LIBRARY = NumPy()

@@ -1,0 +1,265 @@
+"""An op of a generated package, and the careful way through a call of it."""
+
+from __future__ import annotations
+
+import inspect
+import sys
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from opgen.runtime.arrays import Library, as_result, library_named, library_of
+from opgen.runtime.call import Call, Inference, check_fit, describe, naming
+from opgen.runtime.execution import Execution
+from opgen.runtime.functions import call_function
+from opgen.runtime.kernels import Backend, Route
+from opgen.runtime.meta import Meta
+from opgen.runtime.parameters import Parameter, Result, listed
+from opgen.runtime.plans import MAX_PLANS, Device, Shortcut
+
+_OUT = Parameter("out", "tensor")
+
+
+def compiling() -> bool:
+    """Whether `torch.compile` is tracing the caller."""
+    torch = sys.modules.get("torch")
+    return torch is not None and torch.compiler.is_dynamo_compiling()
+
+
+class Gradient(NamedTuple):
+    """The backward op, and its own names for this op's arguments and outputs."""
+
+    op: str
+    arguments: Sequence[str]
+    outputs: Sequence[str]
+
+
+class Op:
+    def __init__(
+        self,
+        module: str,
+        name: str,
+        binding: Callable[..., Any],
+        *,
+        namespace: str,
+        schema: str,
+        spec: str = "",
+        parameters: Sequence[Parameter] = (),
+        results: Sequence[Result] = (),
+        infer: Callable[..., Inference] | None = None,
+        backends: Sequence[Backend] = (),
+        python: str | None = None,
+        compute: Mapping[str, str] | None = None,
+        backward: Gradient | None = None,
+        reference: str | None = None,
+        side_effects: bool = False,
+        padding_free: Sequence[str] = (),
+    ) -> None:
+        """`module` is the generated one that declares it. With no `infer`, it is
+        declared only. `spec` is the name of the file that has its entry."""
+        self.name, self.binding = name, binding
+        self.package = module.rsplit(".", 2)[0]
+        self.folder = Path(str(sys.modules[module].__file__)).absolute().parents[1]
+        self.namespace, self.schema, self.spec = namespace, schema, spec
+        self.parameters, self.results, self._infer = parameters, results, infer
+        self.backends = {each.device: each for each in backends}
+        self.python, self.compute = python, compute
+        self.backward, self.reference = backward, reference
+        self.side_effects, self.padding_free = side_effects, padding_free
+        self.plans: dict[Hashable, Shortcut] = {}
+        self.functions: dict[str, Any] = {}
+
+    def __repr__(self) -> str:
+        return f"<op {self.namespace}::{self.name}>"
+
+    @property
+    def has_kernel(self) -> bool:
+        return self._infer is not None
+
+    def no_kernel(self) -> NotImplementedError:
+        return NotImplementedError(
+            f"{self.name} is declared only: give its 'kernel' the key 'compute', "
+            "'python', 'cpu' or 'cuda', and run `opgen build`"
+        )
+
+    def infer(self, *arguments: Any) -> Inference:
+        if self._infer is None:
+            raise self.no_kernel()
+        return self._infer(*arguments)
+
+    @cached_property
+    def fresh_results(self) -> list[Result]:
+        """The tensor results, but for those that only return a mutated argument."""
+        mutated = {each.name for each in self.parameters if each.mutated}
+        return [r for r in self.results if r.kind == "tensor" and r.into not in mutated]
+
+    def backend(self, device: str) -> Backend:
+        if device not in self.backends:
+            has = " and ".join(self.backends)
+            raise ValueError(
+                f"its tensors are on {device}, but it has a kernel for {has} only"
+            )
+        return self.backends[device]
+
+    def bind(self, *arguments: Any, **keywords: Any) -> Call:
+        """Checks and infers a call, given as to the binding. A `Meta` does for a tensor."""
+        if not self.has_kernel:
+            raise self.no_kernel()
+        with naming(self.name):
+            bound = self.signature.bind(*arguments, **keywords)
+        bound.apply_defaults()
+        return Call(self, [*bound.arguments.values()][: len(self.parameters)])
+
+    @cached_property
+    def signature(self) -> inspect.Signature:
+        return inspect.signature(self.binding)
+
+    def call(self, key: Hashable, *arguments: Any, out: Any = None) -> Any:
+        """What a binding does with a call that it has no plan for, under `key`."""
+        return self.library_for(arguments, out).call(self, arguments, out, key)
+
+    def tensors_in(
+        self, arguments: Sequence[Any], out: Any
+    ) -> Iterator[tuple[Parameter, Any]]:
+        for parameter, value in zip(
+            (*self.parameters, _OUT), (*arguments, out), strict=True
+        ):
+            if parameter.kind == "tensor" and value is not None:
+                for each in listed(value) if parameter.is_list else [value]:
+                    yield parameter, each
+
+    def library_for(self, arguments: Sequence[Any], out: Any) -> Library:
+        """The one library of a call's tensors."""
+        first: tuple[str, Library] | None = None
+        with naming(self.name):
+            for parameter, value in self.tensors_in(arguments, out):
+                if (library := library_of(value)) is None:
+                    raise parameter.wrong_type(
+                        value, "an array of NumPy, PyTorch or JAX"
+                    )
+                first = first or (parameter.name, library)
+                if library is not first[1]:
+                    raise TypeError(
+                        f"'{parameter.name}' is {library.noun}, but must be "
+                        f"{first[1].noun} like '{first[0]}'"
+                    )
+        return first[1] if first else library_named("numpy")
+
+    def run(
+        self,
+        library: Library,
+        arguments: Sequence[Any],
+        out: Any = None,
+        key: Hashable = None,
+        route: Route | None = None,
+    ) -> Any:
+        """Makes a call here and now, and gives what the binding returns."""
+        results = self.evaluate(library, arguments, out, key, route)
+        return as_result([results[r.name] for r in self.results if not r.intermediate])
+
+    def evaluate(
+        self,
+        library: Library,
+        arguments: Sequence[Any],
+        out: Any = None,
+        key: Hashable = None,
+        route: Route | None = None,
+    ) -> dict[str, Any]:
+        """Every result by name. With a `key`, it leaves a plan for the next such call."""
+        call = Call(self, arguments)
+        with naming(self.name):
+            device = self._device(library, arguments, out)
+            given = self._given_outputs(call, library, out)
+        results = {r.name: call.arguments[r.into] for r in self.results if r.into}
+        if self.python:
+            return (
+                _filled(library, call_function(call, library, self.python), given)
+                | results
+            )
+        with naming(self.name):
+            route = route or route_for(library, device)
+            results |= allocate(call, library, device, given)
+            layout = None if out is None else library.describe(out)
+            execution = Execution(call, library, device, route, results, layout)
+            returned = execution.run(execution.backend.variants(call, route, layout))
+        if (
+            key is not None
+            and _is_plain(call, arguments)
+            and (plan := execution.plan())
+        ):
+            if len(self.plans) >= MAX_PLANS:
+                self.plans.clear()
+            self.plans[key] = library.shortcut(plan)
+        return {each.name: results.get(each.name, returned) for each in self.results}
+
+    def _device(self, library: Library, arguments: Sequence[Any], out: Any) -> Device:
+        found = {library.device(v): p.name for p, v in self.tensors_in(arguments, out)}
+        if len(found) > 1:
+            places = " and ".join(
+                f"'{name}' is on {each}" for each, name in found.items()
+            )
+            raise ValueError(f"{places}, but they must be on one device")
+        return next(iter(found), Device(next(iter(self.backends), "cpu")))
+
+    def _given_outputs(self, call: Call, library: Library, out: Any) -> dict[str, Any]:
+        """The outputs that are the caller's own arrays."""
+        given = {r.name: call.arguments[r.into] for r in self.fresh_results if r.into}
+        written = {r.into: call.arguments[r.into] for r in self.results if r.into}
+        written |= {
+            p.name: call.arguments[p.name] for p in self.parameters if p.mutated
+        }
+        if out is not None:
+            result = next(each for each in self.results if not each.intermediate)
+            needed = call.outputs[result.name]
+            if result.into and out is not call.arguments[result.into]:
+                raise ValueError(
+                    f"it writes into '{result.into}', so 'out' can only be that"
+                )
+            if not isinstance(needed, Meta) or result.view_of:
+                raise ValueError("'out' is given, but this call makes no new tensor")
+            check_fit("'out'", describe(_OUT, out), needed)
+            written["out"] = given[result.name] = out
+        for name, value in written.items():
+            for reason in filter(None, map(library.refuse_unwritable, listed(value))):
+                raise ValueError(f"'{name}' is written, but {reason}")
+        return given
+
+
+def route_for(library: Library, device: Device) -> Route:
+    """The back end and target of this machine's device."""
+    if device.kind != "cuda":
+        return Route(device.kind)
+    from opgen.runtime.native import cuda_target
+
+    return Route("cuda", cuda_target(device.index), library.allows_tf32())
+
+
+def allocate(
+    call: Call, library: Library, device: Device, given: Mapping[str, Any]
+) -> dict[str, Any]:
+    """The call's tensor outputs: those that are `given`, and new ones."""
+    outputs = dict(given)
+    for result in (each for each in call.op.fresh_results if each.name not in given):
+        made = [
+            library.empty(meta, device) for meta in listed(call.outputs[result.name])
+        ]
+        outputs[result.name] = made if result.is_list else next(iter(made), None)
+    return outputs
+
+
+def _filled(
+    library: Library, results: dict[str, Any], given: Mapping[str, Any]
+) -> dict[str, Any]:
+    for name, arrays in given.items():
+        for target, source in zip(listed(arrays), listed(results[name]), strict=True):
+            if target is not source:
+                library.assign(target, source)
+    return results | dict(given)
+
+
+def _is_plain(call: Call, arguments: Sequence[Any]) -> bool:
+    """An attribute that was read from an array may differ next time, under one key."""
+    pairs = zip(call.op.parameters, arguments, strict=True)
+    attributes = (value for parameter, value in pairs if parameter.kind != "tensor")
+    return not any(library_of(item) for each in attributes for item in listed(each))

@@ -1,0 +1,1 @@
+"""PyTorch: its tensors, and the ops as its dispatcher sees them."""
