@@ -1,5 +1,5 @@
 // Runs the calls that cuda_gemm.py writes to standard input. Each tensor gets a buffer of its own
-// exact size, so that ASan sees any access past it.
+// exact size, so that an access past it is caught.
 #pragma once
 
 #include <opgen/cuda/gemm.h>
@@ -23,10 +23,17 @@ inline int64_t number() {
   return value;
 }
 
+// Without ASan, which triples the time that CUTLASS takes to compile, a dead page follows it.
 inline char* allocate(int64_t bytes) {
-  char* buffer;
-  cudaMalloc(&buffer, bytes);
-  return buffer;
+#ifdef __SANITIZE_ADDRESS__
+  return static_cast<char*>(malloc(bytes));
+#else
+  using opgen::cuda::matmul::round_up;
+  const int64_t page = getpagesize(), room = round_up(bytes, page);
+  char* end = emulate::map_pages(room + page) + room;
+  mprotect(end, page, PROT_NONE);
+  return end - round_up(bytes, 16);
+#endif
 }
 
 struct Buffer {

@@ -51,7 +51,15 @@ _UNUSED_HEADERS = (
     "cutlass/arch/wmma.h",
     "cutlass/cluster_launch.hpp",
 )
-_STANDARD_HEADERS = "cassert cstddef cstdint limits tuple type_traits utility".split()
+_STANDARD_HEADERS = (
+    "cassert",
+    "cstddef",
+    "cstdint",
+    "limits",
+    "tuple",
+    "type_traits",
+    "utility",
+)
 _ASM = re.compile(
     r'\basm\s*(?:volatile\s*)?\(((?:"(?:[^"\\]|\\.)*"|[^";])*)\)\s*;', re.DOTALL
 )

@@ -1,4 +1,4 @@
-"""Calls that try one tensor-core kernel on the edges, paddings and batches that it meets."""
+"""Calls that try one tensor-core kernel on edges, paddings and batches."""
 
 from typing import NamedTuple
 
@@ -17,7 +17,9 @@ class Kernel(NamedTuple):
     operands: tuple[str, ...] = ()
 
     def __str__(self):
-        return "-".join(map(str, [self.target, *self.variant.values(), *self.dtypes]))
+        return "-".join(
+            map(str, [self.target, *self.variant.values(), *self.dtypes, self.layouts])
+        )
 
     def call(self, rng, m, n, k, batches=((), ()), pad="needed", misaligned=None):
         batch = np.broadcast_shapes(*batches)
@@ -34,10 +36,9 @@ class Kernel(NamedTuple):
 
     def calls(self, rng):
         m, n = self.variant["tile_m"], self.variant["tile_n"]
-        # Whole tiles and part ones, and a K that goes round the stages.
-        yield self.call(
-            rng, m + 16, n + 48, 144, pad="none" if self.is_direct else "all"
-        )
+        # Whole tiles and part ones.
+        yield self.call(rng, m + 16, n + 48, 144)
+        # A K that goes round all the stages.
         yield self.call(rng, 16, 16, 2208)
         yield self.call(rng, 3, 5, 7)
         yield self.call(rng, 35, 67, 32)
@@ -46,10 +47,6 @@ class Kernel(NamedTuple):
         yield self.call(rng, 18, 20, 21, ((2, 1), (3,)))
         for index in range(3):
             yield self.call(rng, 32, 16, 16, pad="all", misaligned=index)
-
-    @property
-    def is_direct(self):
-        return self.layouts[:2] == "rc"
 
 
 def _matrix(rng, shape, dtype, layout, misaligned):

@@ -47,7 +47,7 @@ def candidates(problem: Problem, space: Iterable[Variant]) -> Iterator[Variant]:
     defaults = default_space(problem.target)
     ranked = _ranked(problem, space) or _ranked(problem, defaults)
     if ranked[-1].tile.kernel != "simt":
-        ranked += [c for c in _ranked(problem, defaults) if c.tile.kernel == "simt"][:1]
+        ranked += [c for c in _ranked(problem, defaults) if c.tile.kernel == "simt"]
     return (choice.variant for choice in ranked)
 
 
@@ -93,7 +93,7 @@ def adapt(space: Space, target: str | None, dtype: str = "float16") -> Space:
     kept: dict[tuple[Value, ...], Variant] = {}
     pruned = Counter(space.pruned)
     kernels: dict[str, None] = {}
-    for declared in space:
+    for declared, count in cuda_ck.distinct(space):
         variant = _checked(declared, gpu, dtype)
         a, b = (dtypes.DTYPES[str(variant.get(f"dtype_{r}", dtype))] for r in "ab")
         out = dtypes.DTYPES[str(variant.get("dtype_out", a.name))]
@@ -101,9 +101,13 @@ def adapt(space: Space, target: str | None, dtype: str = "float16") -> Space:
         tile = tile_of(variant, best, widths, gpu)
         kernels[tile.kernel] = None
         reason = _unavailable(tile.kernel, best, gpu) or objection(tile, widths, gpu)
-        if reason or kept.setdefault((*variant.values(),), variant) is not variant:
-            pruned[reason or "differs from another only in what was dropped"] += 1
-    adapted = Space.of(kept.values(), pruned)
+        is_new = (
+            not reason and kept.setdefault((*variant.values(),), variant) is variant
+        )
+        pruned[reason or "differs from another only in what was dropped"] += (
+            count - is_new
+        )
+    adapted = Space.of(kept.values(), +pruned)
     dropped = (note for k in kernels for note in cuda_ck.notes(space.params, k))
     adapted.notes = (*space.notes, *dict.fromkeys(dropped))
     return adapted
@@ -174,7 +178,7 @@ class _Choice(NamedTuple):
 def _ranked(problem: Problem, space: Iterable[Variant]) -> list[_Choice]:
     """One choice for each tile that suits, with the least padding that it allows."""
     best: dict[Tile, _Choice] = {}
-    choices = (_Choice.of(problem, variant) for variant in space)
+    choices = (_Choice.of(problem, variant) for variant, _ in cuda_ck.distinct(space))
     for choice in sorted(choices, key=lambda each: PADS.index(each.pad)):
         if choice.tile not in best and choice.refusal() is None:
             best[choice.tile] = choice

@@ -1,6 +1,7 @@
 """What a variant of a Composable Kernel config means for the CUDA GEMM."""
 
-from collections.abc import Collection
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator
 
 from opgen import dtypes
 from opgen.runtime.gemm.cuda_gpus import Gpu
@@ -24,16 +25,26 @@ _DROPPED_BY_KERNEL: dict[str, _Reasons] = {
     "mma": {("persistent",): "the mma kernel has one block for each tile"},
     "simt": {(*_WARPS, "pipeline", "persistent"): "the simt kernel has only a tile"},
 }
+_ALWAYS_DROPPED = {name for names in _DROPPED for name in names}
 _OWN_NAMES = {
     *_RENAMED,
     *_WARPS,
     *("layout_c", "pipeline", "persistent"),
-    *(name for names in _DROPPED for name in names),
+    *_ALWAYS_DROPPED,
 }
 
 
 def is_ck(names: Collection[str]) -> bool:
     return not _OWN_NAMES.isdisjoint(names)
+
+
+def distinct(variants: Iterable[Variant]) -> Iterator[tuple[Variant, int]]:
+    """Each variant without what is always dropped, and how many it then stands for."""
+    counts = Counter(
+        tuple(item for item in variant.items() if item[0] not in _ALWAYS_DROPPED)
+        for variant in variants
+    )
+    return ((dict(items), count) for items, count in counts.items())
 
 
 def notes(names: Collection[str], kernel: str) -> list[str]:

@@ -129,7 +129,8 @@ def _simt_rules(tile: Tile, widths: Widths, gpu: Gpu) -> Iterator[str | None]:
     for name in ("tile_m", "tile_n"):
         yield _among(tile, name, 4, 8, 16, 32, 64, 128)
     teams = 16 * _SIMT_THREADS // (min(tile.tile_m, 64) * min(tile.tile_n, 64))
-    yield _multiple(tile, "tile_k", max(teams, 8))
+    depths = [depth for depth in (8, 16, 32, 64, 128, 256) if depth >= teams]
+    yield _among(tile, "tile_k", *depths)
     panels = (tile.tile_m + tile.tile_n + 8) * tile.tile_k * widths.accumulator
     yield _shared(panels, _SIMT_PANEL_BYTES, "the simt kernel")
 

@@ -4,7 +4,6 @@
 #include <ptx/instructions.h>
 
 #include <map>
-#include <vector>
 
 namespace ptx {
 
@@ -30,16 +29,14 @@ class Program {
  public:
   // Each operand is a slot: first those that `%0` and so on name, then registers and constants.
   Program(const std::string& text, int bindings) : bindings(bindings) {
-    static const std::regex statement(R"(\s*(?:\w+:\s+)?(?:@(%*\w+)\s+)?([.\w:]+)([^;]*);)");
-    static const std::regex word(R"(%*[\w.]+)");
-    const std::sregex_iterator end;
-    for (std::sregex_iterator found(text.begin(), text.end(), statement); found != end; ++found) {
-      const std::smatch& parts = *found;
-      if (parts[2] == ".reg") continue;
-      Step step{parts[1].matched ? slot(parts[1]) : -1, meaning_of(parts[2]), {}};
-      for (std::sregex_iterator name(parts[3].first, parts[3].second, word); name != end; ++name) {
-        step.slots.push_back(slot(name->str()));
-      }
+    for (const std::string& statement : split(text, ";")) {
+      const std::vector<std::string> words = split(statement, " \t\n,{}[]|");
+      auto word = words.begin();
+      if (word != words.end() && word->back() == ':') ++word;
+      if (word == words.end() || *word == ".reg") continue;
+      const int guard = word->front() == '@' ? slot(word++->substr(1)) : -1;
+      Step step{guard, meaning_of(*word), {}};
+      while (++word != words.end()) step.slots.push_back(slot(*word));
       steps.push_back(step);
     }
   }

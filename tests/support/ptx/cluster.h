@@ -11,7 +11,8 @@ using opgen::emulate::SharedRegion;
 
 constexpr int most_blocks = 4, rank_shift = 24;
 constexpr size_t capacity = opgen::emulate::largest_shared_bytes;
-inline SharedRegion shared[most_blocks] = {{capacity, 0}, {capacity, 0}, {capacity, 0}, {capacity, 0}};
+inline SharedRegion shared[most_blocks] = {
+    {capacity, 0}, {capacity, 0}, {capacity, 0}, {capacity, 0}};
 
 inline int rank() { return threadIdx.y + threadIdx.z * blockDim.y; }
 inline int lane() { return threadIdx.x % 32; }

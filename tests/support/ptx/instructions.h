@@ -3,8 +3,10 @@
 
 #include <ptx/matrices.h>
 
+#include <fnmatch.h>
+
 #include <functional>
-#include <regex>
+#include <vector>
 
 namespace ptx {
 
@@ -29,17 +31,25 @@ inline Meaning load_or_store(bool stores, bool is_shared, int bytes) {
 
 inline const TensorMap& map_at(uint64_t address) { return *reinterpret_cast<TensorMap*>(address); }
 
+inline std::vector<std::string> split(std::string text, const char* separators) {
+  std::vector<std::string> parts;
+  for (char *rest = text.data(), *part; (part = strtok_r(rest, separators, &rest));) {
+    parts.push_back(part);
+  }
+  return parts;
+}
+
 inline Meaning meaning_of(const std::string& opcode) {
-  std::smatch parts;
-  auto is = [&](const char* pattern) { return regex_match(opcode, parts, std::regex(pattern)); };
+  const std::vector<std::string> parts = split(opcode, ".");
+  auto is = [&](const char* pattern) { return !fnmatch(pattern, opcode.c_str(), FNM_EXTMATCH); };
   auto block = []() -> Block& { return blocks[rank()]; };
 
-  if (is("(fence|setmaxnreg|prefetch|griddep|wgmma.fence|cp.async.*(commit|wait)).*")) {
+  if (is("@(fence|setmaxnreg|prefetch|griddep|wgmma.fence|cp.async*@(commit|wait))*")) {
     return [](uint64_t*, int) {};
   }
-  if (is("mov\\..32")) return [](uint64_t* o, int) { o[0] = o[1]; };
+  if (is("mov.?32")) return [](uint64_t* o, int) { o[0] = o[1]; };
   if (is("selp.b32")) return [](uint64_t* o, int) { o[0] = o[3] ? o[1] : o[2]; };
-  if (is("setp.(eq|ne)\\..32")) {
+  if (is("setp.@(eq|ne).?32")) {
     return [equal = parts[1] == "eq"](uint64_t* o, int) { o[0] = (o[1] == o[2]) == equal; };
   }
   if (is("elect.sync")) return [](uint64_t* o, int) { o[0] = 0, o[1] = lane() == 0; };
@@ -48,17 +58,17 @@ inline Meaning meaning_of(const std::string& opcode) {
     return [](uint64_t* o, int) { o[0] = __cvta_generic_to_shared((void*)o[1]); };
   }
   if (is("cvt.u32.u64")) return [](uint64_t* o, int) { o[0] = uint32_t(o[1]); };
-  if (is("(ld|st).(shared|global)(?:.v.)?.u(16|32)")) {
-    return load_or_store(parts[1] == "st", parts[2] == "shared", stoi(parts[3]) / 8);
+  if (is("@(ld|st).@(shared|global)?(.v?).u@(16|32)")) {
+    return load_or_store(is("st*"), is("*shared*"), is("*16") ? 2 : 4);
   }
-  if (is("cp.async.c[ag].shared.global.*")) {
+  if (is("cp.async.c[ag].shared.global*")) {
     return [](uint64_t* o, int count) {
       memset(shared_at(o[0]), 0, o[2]);
       if (count == 3 || o[3]) copy_aligned(shared_at(o[0]), (void*)o[1], o[2]);
     };
   }
 
-  if (is("bar(?:rier)?.sync")) return [=](uint64_t* o, int) { block().named[o[0]].sync(o[1]); };
+  if (is("bar?(rier).sync")) return [=](uint64_t* o, int) { block().named[o[0]].sync(o[1]); };
   if (is("barrier.cluster.arrive.*")) {
     return [=](uint64_t*, int) {
       const unsigned threads = blockDim.x * cluster_size().x * cluster_size().y;
@@ -71,7 +81,7 @@ inline Meaning meaning_of(const std::string& opcode) {
   if (is("mbarrier.init.*")) {
     return [](uint64_t* o, int) { Mbarrier::at(o[0]) = {int64_t(o[1]), int64_t(o[1]), 0, 0}; };
   }
-  if (is("mbarrier.arrive.(expect_tx.)?shared.*")) {
+  if (is("mbarrier.arrive.?(expect_tx.)shared*")) {
     return [](uint64_t* o, int count) { Mbarrier::at(o[1]).update(1, count > 2 ? o[2] : 0); };
   }
   if (is("mbarrier.try_wait.parity.*")) {
@@ -83,33 +93,35 @@ inline Meaning meaning_of(const std::string& opcode) {
   // It only leads out of the loop around a wait, which here always succeeds.
   if (is("bra")) return [](uint64_t*, int) {};
 
-  if (is("cp.async.bulk.tensor.3d.shared::cluster.global.*?(multicast.*)?")) {
-    return [multicasts = parts[1].matched](uint64_t* o, int) {
+  if (is("cp.async.bulk.tensor.3d.shared::cluster.global.*")) {
+    return [multicasts = is("*multicast*")](uint64_t* o, int) {
       for (int to = 0; to < most_blocks; ++to) {
         if (!(multicasts ? o[6] >> to & 1 : to == rank())) continue;
         map_at(o[1]).load(in_block(o[0], to), o + 2, in_block(o[5], to));
       }
     };
   }
-  if (is("cp.async.bulk.tensor.3d.global.shared.*")) {
+  if (is("cp.async.bulk.tensor.3d.global.shared*")) {
     return [](uint64_t* o, int) { map_at(o[0]).store(o[4], o + 1); };
   }
 
-  if (is("(ld|st)matrix.sync.aligned.x.(.trans)?.m8n8.shared.b16")) {
-    return [stores = parts[1] == "st", transposed = parts[2].matched](uint64_t* o, int count) {
+  if (is("@(ld|st)matrix.sync.aligned.*.m8n8.shared.b16")) {
+    return [stores = is("st*"), transposed = is("*trans*")](uint64_t* o, int count) {
       move_matrices(o + stores, count - 1, o[stores ? 0 : count - 1], transposed, stores);
     };
   }
-  if (is("mma.sync.aligned.m16n8k\\d+.row.col.([fs])32.(\\w+)\\.(\\w+)\\..32.*")) {
-    const Multiplication product{Number::named(parts[2]), Number::named(parts[3]), parts[1] == "s"};
+  if (is("mma.sync.aligned.m16n8k*.row.col.?32.*")) {
+    const Multiplication product{Number::named(parts[7]), Number::named(parts[8]), is("*s32*")};
     return [=](uint64_t* o, int) { product.in_warp(o); };
   }
-  if (is("wgmma.mma_async.sync.aligned.m64n(\\d+)k\\d+.([fs])32.(\\w+)\\.(\\w+)")) {
-    const Multiplication product{Number::named(parts[3]), Number::named(parts[4]), parts[2] == "s"};
-    return [=, count = stoi(parts[1]) / 2](uint64_t* o, int) { product.in_warp_group(o, count); };
+  if (is("wgmma.mma_async.sync.aligned.m64n*.?32.*")) {
+    const Multiplication product{Number::named(parts[6]), Number::named(parts[7]), is("*s32*")};
+    return [=, count = stoi(parts[4].substr(4)) / 2](uint64_t* o, int) {
+      product.in_warp_group(o, count);
+    };
   }
   // Until then, no thread may tell the producer that its warp group has read a stage.
-  if (is("wgmma.(commit|wait)_group.*")) {
+  if (is("wgmma.@(commit|wait)_group.*")) {
     return [=](uint64_t*, int) { block().warp_groups[threadIdx.x / 128].sync(128); };
   }
   halt("no model of the instruction %s", opcode.c_str());

@@ -21,7 +21,9 @@ struct Mbarrier {
 };
 
 // Permutes the 16-byte pieces of rows that are `span` bytes long. A span of 16 permutes nothing.
-inline uint32_t swizzled(uint32_t address, int span) { return address ^ (address >> 3 & (span - 16)); }
+inline uint32_t swizzled(uint32_t address, int span) {
+  return address ^ (address >> 3 & (span - 16));
+}
 
 struct TensorMap {
   char* address;

@@ -1,16 +1,14 @@
 // Cuts a GEMM's batch into slices that one launch can address with one stride a tensor.
 #pragma once
 
+#include <opgen/cuda/fused_pack.h>
 #include <opgen/gemm.h>
 
 namespace opgen::cuda::matmul {
 
-constexpr int64_t ceil_div(int64_t size, int64_t step) { return (size + step - 1) / step; }
-constexpr int64_t round_up(int64_t size, int64_t step) { return ceil_div(size, step) * step; }
+using fused::ceil_div;
 
-// What holds an undecoded `T`. Any byte may stand for true, and C++ cannot copy them all as `bool`.
-template <class T>
-using unit_t = std::conditional_t<std::is_same_v<T, bool>, uint8_t, T>;
+constexpr int64_t round_up(int64_t size, int64_t step) { return ceil_div(size, step) * step; }
 
 // Evenly spaced matrices.
 template <class T>

@@ -37,9 +37,8 @@ template <class T, Spread S>
 struct Broadcast {
   static constexpr bool by_row = S != Spread::scalar && S != Spread::row;
   static constexpr bool by_column = S != Spread::scalar && S != Spread::column;
-  using Unit = unit_t<T>;
 
-  Matrices<const Unit> matrices;
+  Matrices<const T> matrices;
 
   bool is_as_assumed(int64_t rows, int64_t columns) const {
     return (by_row || rows == 1 || matrices.row_stride == 0) &&
@@ -47,18 +46,20 @@ struct Broadcast {
   }
 
   // Reads nothing outside the `rows` x `columns` that remain from `data`.
-  OPGEN_HOST_DEVICE Unit fetch(int row, int column, int64_t rows, int64_t columns) const {
-    if constexpr (!is_absent<T>) {
-      if ((!by_row || row < rows) && (!by_column || column < columns)) {
-        const int64_t row_stride = by_row ? matrices.row_stride : 0;
-        const int64_t column_stride = S == Spread::any ? matrices.column_stride : by_column;
-        return matrices.data[row * row_stride + column * column_stride];
-      }
+  __device__ __forceinline__ fused::Pack<T, 1> fetch(int row, int column, int rows,
+                                                     int columns) const {
+    if constexpr (is_absent<T>) {
+      return {};
+    } else {
+      const bool inside = (!by_row || row < rows) && (!by_column || column < columns);
+      const int64_t row_stride = by_row ? matrices.row_stride : 0;
+      const int64_t column_stride = S == Spread::any ? matrices.column_stride : by_column;
+      const T* item = matrices.data + row * row_stride + column * column_stride;
+      return fused::Pack<T, 1>::load(item, 1, fused::Run<1, true>{0, inside});
     }
-    return {};
   }
 
-  OPGEN_HOST_DEVICE void advance(int64_t batch, int64_t row, int64_t column) {
+  __device__ __forceinline__ void advance(int64_t batch, int64_t row, int64_t column) {
     if constexpr (!is_absent<T>) {
       matrices.data = matrices.at(batch, by_row ? row : 0, by_column ? column : 0);
     }
@@ -74,11 +75,13 @@ template <class Formula, class Output, class Known, size_t... I, class... E>
 struct IndexedEpilogue<Formula, Output, Known, std::index_sequence<I...>, E...> {
   using Out = typename Output::Type;
   using Problem = GemmProblem<sizeof...(E)>;
+  static constexpr RoundMode rounding = Output::rounding;
+  static constexpr Overflow overflow = Output::overflow;
 
   template <size_t Index>
   static constexpr Spread spread = Known::at((0 + ... + (I < Index && !is_absent<E>)));
   using Operands = Values<Broadcast<E, spread<I>>...>;
-  using Fetched = Values<unit_t<E>...>;
+  using Fetched = Values<fused::Pack<E, 1>...>;
 
   Formula formula;
   Operands operands;
@@ -95,8 +98,8 @@ struct IndexedEpilogue<Formula, Output, Known, std::index_sequence<I...>, E...> 
     [[maybe_unused]] auto oriented = [&](auto matrices) {
       return swapped ? matrices.transposed() : matrices;
     };
-    const Operands operands = values(Broadcast<E, spread<I>>{
-        oriented(slice.template matrices<const unit_t<E>>(Problem::extra + I))}...);
+    const Operands operands = values(
+        Broadcast<E, spread<I>>{oriented(slice.template matrices<const E>(Problem::extra + I))}...);
     const int64_t index = slice.first * m * n, batch_step = slice.step * m * n;
     if (swapped) return {formula, operands, n, m, seed, index, 1, n, batch_step};
     return {formula, operands, m, n, seed, index, n, 1, batch_step};
@@ -106,7 +109,8 @@ struct IndexedEpilogue<Formula, Output, Known, std::index_sequence<I...>, E...> 
     return (... && (is_absent<E> || get<I>(operands).is_as_assumed(rows, columns)));
   }
 
-  OPGEN_HOST_DEVICE IndexedEpilogue from(int64_t batch, int64_t row, int64_t column) const {
+  __device__ __forceinline__ IndexedEpilogue from(int64_t batch, int64_t row,
+                                                  int64_t column) const {
     IndexedEpilogue moved = *this;
     (get<I>(moved.operands).advance(batch, row, column), ...);
     moved.rows -= row;
@@ -115,17 +119,20 @@ struct IndexedEpilogue<Formula, Output, Known, std::index_sequence<I...>, E...> 
     return moved;
   }
 
-  OPGEN_HOST_DEVICE Fetched fetch([[maybe_unused]] int row, [[maybe_unused]] int column) const {
-    return values(get<I>(operands).fetch(row, column, rows, columns)...);
+  __device__ __forceinline__ Fetched fetch(int row, int column) const {
+    [[maybe_unused]] const int height = lesser<int64_t>(rows, INT32_MAX);
+    [[maybe_unused]] const int width = lesser<int64_t>(columns, INT32_MAX);
+    return values(get<I>(operands).fetch(row, column, height, width)...);
   }
 
   template <class Accumulator>
-  OPGEN_HOST_DEVICE Out operator()(Accumulator sum, int row, int column,
-                                   [[maybe_unused]] const Fetched& fetched) const {
-    const auto result = formula(sum, value_t<E>(load(&get<I>(fetched), 0))...);
+  __device__ __forceinline__ auto value(Accumulator sum, const Fetched& fetched) const {
+    return get<0>(formula(sum, get<I>(fetched)[0]...));
+  }
+
+  __device__ __forceinline__ uint32_t random(int row, int column) const {
     const int64_t place = index + row * row_step + column * column_step;
-    return convert<Out, Output::rounding, Output::overflow>(
-        get<0>(result), Output::is_stochastic ? random_bits(seed, place) : 0);
+    return Output::is_stochastic ? random_bits(seed, place) : 0;
   }
 };
 

@@ -18,7 +18,6 @@ namespace evt2 = cutlass::epilogue::threadblock;
 // A leaf of CUTLASS's visitor tree that turns accumulators into the output's bits.
 template <class ThreadMap, class Epilogue>
 struct MmaVisitor {
-  using Bits = bits_t<typename Epilogue::Out>;
   using Arguments = Epilogue;
   using Params = Epilogue;
   struct SharedStorage {};
@@ -45,14 +44,14 @@ struct MmaVisitor {
     Epilogue epilogue;
     typename Epilogue::Fetched fetched[items];
 
-    static CUTLASS_DEVICE auto place(int item, int step) {
+    static CUTLASS_DEVICE Place place(int item, int step) {
       const auto offset = cute::group<0, 3>(Offsets{})(item, step);
-      return cute::make_tuple(int(cute::get<0>(offset)), int(cute::get<1>(offset)));
+      return {cute::get<0>(offset), cute::get<1>(offset)};
     }
 
     // The loads are under way while the accumulators cross shared memory.
     CUTLASS_DEVICE void begin_step(int step) {
-#pragma unroll
+      OPGEN_UNROLL
       for (int item = 0; item < items; ++item) {
         const auto [row, column] = place(item, step);
         fetched[item] = epilogue.fetch(row, column);
@@ -62,14 +61,8 @@ struct MmaVisitor {
     template <class Accumulator, int Size>
     CUTLASS_DEVICE auto visit(int step, int, int, int fragment,
                               const cutlass::Array<Accumulator, Size>& sums) {
-      cutlass::Array<Bits, Size> results;
-#pragma unroll
-      for (int i = 0; i < Size; ++i) {
-        const int item = fragment * Size + i;
-        const auto [row, column] = place(item, step);
-        results[i] = bit_cast<Bits>(epilogue(sums[i], row, column, fetched[item]));
-      }
-      return results;
+      const int first = fragment * Size;
+      return finish(epilogue, sums, fetched + first, [&](int i) { return place(first + i, step); });
     }
   };
 

@@ -33,6 +33,11 @@ struct SimtKernel {
   static constexpr int team_size = part_m / 4 * (part_n / 4), teams = simt_threads / team_size;
   static_assert(M % part_m == 0 && N % part_n == 0 && simt_threads % team_size == 0);
   static_assert(K % teams == 0);
+  // With two blocks on a multiprocessor, one works while the other waits at a barrier.
+  static constexpr int resident_blocks =
+      sizeof(Value) == 4 && is_absent<typename Call::ScaleA> && is_absent<typename Call::ScaleB>
+          ? 2
+          : 1;
 
   struct Params {
     Stored<typename Call::A, typename Call::ScaleA> a;
@@ -73,13 +78,13 @@ struct SimtKernel {
       __syncthreads();
     }
 
-#pragma unroll
+    OPGEN_UNROLL
     for (int part = 0; part < parts_m * parts_n; ++part) {
       const int i = part / parts_n, j = part % parts_n;
-#pragma unroll
+      OPGEN_UNROLL
       for (int item = 0; item < 16; ++item) {
-        shared.sums[thread.team][4 * thread.quad_row + item / 4][4 * thread.quad_column + item % 4] =
-            thread.sums[i][j][item / 4][item % 4];
+        const int down = 4 * thread.quad_row + item / 4, across = 4 * thread.quad_column + item % 4;
+        shared.sums[thread.team][down][across] = thread.sums[i][j][item / 4][item % 4];
       }
       __syncthreads();
       finish(params, shared, batch, row + i * part_m, column + j * part_n);
@@ -88,20 +93,20 @@ struct SimtKernel {
   }
 
   static __device__ __forceinline__ void accumulate(const Shared& shared, Thread& thread) {
-#pragma unroll
+    OPGEN_UNROLL
     for (int step = 0; step < K; step += teams) {
       Quad<Value> a[parts_m], b[parts_n];
-#pragma unroll
+      OPGEN_UNROLL
       for (int i = 0; i < parts_m; ++i) {
         a[i] = shared.panels.a[step + thread.team][i * part_m / 4 + thread.quad_row];
       }
-#pragma unroll
+      OPGEN_UNROLL
       for (int j = 0; j < parts_n; ++j) {
         b[j] = shared.panels.b[step + thread.team][j * part_n / 4 + thread.quad_column];
       }
-#pragma unroll
+      OPGEN_UNROLL
       for (int row = 0; row < 4 * parts_m; ++row) {
-#pragma unroll
+        OPGEN_UNROLL
         for (int column = 0; column < 4 * parts_n; ++column) {
           Value& sum = thread.sums[row / 4][column / 4][row % 4][column % 4];
           sum = multiply_add(a[row / 4].items[row % 4], b[column / 4].items[column % 4], sum);
@@ -115,7 +120,7 @@ struct SimtKernel {
                                                 int64_t batch, int64_t top, int64_t left) {
     const Epilogue epilogue = params.epilogue.from(batch, top, left);
     const bool column_major = params.out.row_stride == 1;
-#pragma unroll 2
+    OPGEN_KEEP_LOOP
     for (int index = threadIdx.x; index < part_m * part_n; index += simt_threads) {
       const int row = column_major ? index % part_m : index / part_n;
       const int column = column_major ? index / part_m : index % part_n;
@@ -125,13 +130,15 @@ struct SimtKernel {
         sum = multiply_add(Value(1), shared.sums[team][row][column], sum);
       }
       *params.out.at(batch, top + row, left + column) =
-          epilogue(sum, row, column, epilogue.fetch(row, column));
+          convert<Out, Epilogue::rounding, Epilogue::overflow>(
+              epilogue.value(sum, epilogue.fetch(row, column)), epilogue.random(row, column));
     }
   }
 };
 
 template <class Kernel>
-__global__ void __launch_bounds__(simt_threads) simt_gemm(const typename Kernel::Params params) {
+__global__ void __launch_bounds__(simt_threads, Kernel::resident_blocks)
+    simt_gemm(const typename Kernel::Params params) {
   extern __shared__ Quad<float> memory[];
   auto& shared = *reinterpret_cast<typename Kernel::Shared*>(memory);
   const int64_t tiles = params.tiles_m * params.tiles_n * params.batch;

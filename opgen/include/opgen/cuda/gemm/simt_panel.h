@@ -2,7 +2,6 @@
 #pragma once
 
 #include <opgen/cuda/gemm/batch.h>
-#include <opgen/cuda/launch.h>
 
 namespace opgen::cuda::matmul {
 
@@ -10,38 +9,39 @@ constexpr int simt_threads = 256;
 
 // Four neighbours, which move in one access.
 template <class T>
-struct alignas(4 * sizeof(T) < 16 ? 4 * sizeof(T) : 16) Quad {
+struct alignas(16) Quad {
   T items[4];
 };
 
 // An operand as it lies in memory. Packing, scales and neighbouring threads run along its rows.
 template <class T, class S>
 struct Stored {
-  using Unit = unit_t<T>;
+  // A thread loads four units of a row at once.
+  static constexpr int run = 4 * lanes_of<T>;
+  using Pack = fused::Pack<T, run>;
 
-  Matrices<const Unit> data;
+  Matrices<const T> data;
   Matrices<const S> scale;
-  int64_t rows, columns, block;
-  // Whether the columns are K.
+  int64_t extent, k, block;
+  // Whether the columns are K. If not, `extent` counts them.
   bool along_k;
-  // Whether every fourth unit of a row starts a `Quad`.
-  bool has_quads;
+  // Whether each run is an aligned vector.
+  bool has_vectors;
 
-  // The operand in `role` has `extent` rows or columns beside K. Its scale is in the next role.
+  // The operand in `role`, whose scale is in the next role.
   template <class Slice>
   static Stored of(const Slice& slice, int role, int64_t extent, int64_t block, bool along_k) {
-    auto data = slice.template matrices<const Unit>(role);
+    auto data = slice.template matrices<const T>(role);
     auto scale = slice.template matrices<const S>(role + 1);
     if constexpr (lanes_of<T> == 1 && is_absent<S>) {
       const int64_t across = llabs(data.row_stride), along = llabs(data.column_stride);
       along_k = across == 0 || (along != 0 && along <= across);
     }
     if (!along_k) data = data.transposed(), scale = scale.transposed();
-    const bool has_quads = data.column_stride == 1 && data.row_stride % 4 == 0 &&
-                           data.batch_stride % 4 == 0 &&
-                           uintptr_t(data.data) % alignof(Quad<Unit>) == 0;
-    const int64_t k = slice.problem.k;
-    return {data, scale, along_k ? extent : k, along_k ? k : extent, block, along_k, has_quads};
+    const bool has_vectors = data.column_stride == 1 && data.row_stride % 4 == 0 &&
+                             data.batch_stride % 4 == 0 &&
+                             uintptr_t(data.data) % Pack::alignment == 0;
+    return {data, scale, extent, slice.problem.k, block, along_k, has_vectors};
   }
 };
 
@@ -49,48 +49,49 @@ struct Stored {
 template <class Value, int Extent, int Depth>
 using Panel = Quad<Value>[Depth][Extent / 4 + 1];
 
-// One thread's share of a panel. `fetch` only starts the loads, so that they overlap the
-// arithmetic on the last panel, and `store` decodes them.
+// One thread's share of each panel in turn. `fetch` only starts the loads, so that they overlap
+// the arithmetic on the last panel, and `store` decodes them.
 template <class T, class S, int Extent, int Depth>
 class PanelLoader {
  public:
-  __device__ PanelLoader(const Stored<T, S>& source, int64_t batch, int64_t start)
-      : source(source), batch(batch), start(start) {}
+  __device__ __forceinline__ PanelLoader(const Stored<T, S>& source, int64_t batch, int64_t start)
+      : source(source), batch(batch), start(start) {
+    has_vectors = source.has_vectors && Extent >= run && start + Extent <= source.extent;
+    first = source.data.at(batch, row_of(0, 0), column_of(0) / lanes);
+  }
 
   __device__ __forceinline__ void fetch(int64_t k) {
-#pragma unroll
-    for (int i = 0; i < runs; ++i) {
-      const Run run = locate(i, k);
-      if (run.inside <= 0) continue;
-      const Unit* first = source.data.at(batch, run.row, run.column / lanes);
-      if (source.has_quads && run.inside == length) {
-        fetched[i] = *reinterpret_cast<const Quad<Unit>*>(first);
-      } else {
-#pragma unroll
-        for (int j = 0; j < 4; ++j) {
-          if (j * lanes < run.inside) fetched[i].items[j] = first[j * source.data.column_stride];
-        }
+    const Matrices<const T>& data = source.data;
+    if (is_whole(k)) {
+      const T* vector = first + (source.along_k ? k / lanes : k * data.row_stride);
+      OPGEN_UNROLL
+      for (int pass = 0; pass < passes; ++pass, vector += rows_a_pass() * data.row_stride) {
+        if (is_in_panel(pass)) fetched[pass] = Pack::load(vector, 1, Vector{0, Vector::all});
+      }
+    } else {
+      OPGEN_UNROLL
+      for (int pass = 0; pass < passes; ++pass) {
+        const fused::Run<run> columns{column_of(k), (1u << count_inside(pass, k)) - 1};
+        fetched[pass] = Pack::load(data.at(batch, row_of(pass, k), 0), data.column_stride, columns);
       }
     }
   }
 
   template <class Value>
   __device__ __forceinline__ void store(int64_t k, Panel<Value, Extent, Depth>& panel) const {
-#pragma unroll
-    for (int i = 0; i < runs; ++i) {
-      const Run run = locate(i, k);
-      if (!run.in_panel) continue;
+    OPGEN_UNROLL
+    for (int pass = 0; pass < passes; ++pass) {
+      if (!is_in_panel(pass)) continue;
       Quad<Value> quads[lanes];
-      decode_run(run, fetched[i], quads);
-#pragma unroll
+      is_whole(k) ? decode(pass, k, run, quads) : decode(pass, k, count_inside(pass, k), quads);
+      OPGEN_UNROLL
       for (int lane = 0; lane < lanes; ++lane) {
-        const int column = run.panel_column + 4 * lane, row = run.panel_row;
+        const unsigned row = panel_row(pass), column = panel_column() + 4 * lane;
         if (source.along_k) {
-#pragma unroll
-          for (int j = 0; j < 4; ++j) {
-            panel[column + j][row / 4].items[row % 4] = quads[lane].items[j];
-          }
-        } else if (column < Extent) {
+          OPGEN_UNROLL
+          for (int i = 0; i < 4; ++i)
+            panel[column + i][row / 4].items[row % 4] = quads[lane].items[i];
+        } else if (Extent >= run || column < Extent) {
           panel[row][column / 4] = quads[lane];
         }
       }
@@ -98,70 +99,82 @@ class PanelLoader {
   }
 
  private:
-  using Unit = unit_t<T>;
-  static constexpr int lanes = lanes_of<T>;
-  // A run is four units of one stored row.
-  static constexpr int length = 4 * lanes;
-  static constexpr int runs_across = int(ceil_div(Extent, length));
-  static constexpr int runs = int(ceil_div(runs_across * Depth, simt_threads));
-  static_assert(Extent % 4 == 0 && Depth % length == 0);
+  static constexpr int lanes = lanes_of<T>, run = Stored<T, S>::run;
+  using Pack = typename Stored<T, S>::Pack;
+  using Vector = fused::Run<run, true>;
+  // A packed run may be wider than the panel.
+  static constexpr int runs_along = Depth / run, runs_across = ceil_div(Extent, run);
+  static constexpr int passes = ceil_div(runs_across * Depth, simt_threads);
+  static_assert(simt_threads % runs_along == 0 && simt_threads % runs_across == 0);
 
-  struct Run {
-    int panel_row, panel_column;
-    bool in_panel;
-    int64_t row, column;
-    // How many of its elements lie in the operand.
-    int inside;
-  };
+  // The block's threads cover whole rows of the panel, as it is stored, in each pass.
+  __device__ __forceinline__ int rows_a_pass() const {
+    return source.along_k ? simt_threads / runs_along : simt_threads / runs_across;
+  }
+  __device__ __forceinline__ int panel_row(int pass) const {
+    return pass * rows_a_pass() +
+           (source.along_k ? threadIdx.x / runs_along : threadIdx.x / runs_across);
+  }
+  __device__ __forceinline__ int panel_column() const {
+    return run * (source.along_k ? threadIdx.x % runs_along : threadIdx.x % runs_across);
+  }
+  __device__ __forceinline__ bool is_in_panel(int pass) const {
+    return Extent * runs_along == passes * simt_threads ||
+           panel_row(pass) < (source.along_k ? Extent : Depth);
+  }
 
-  __device__ __forceinline__ Run locate(int i, int64_t k) const {
-    const bool along_k = source.along_k;
-    const unsigned index = i * simt_threads + threadIdx.x;
-    Run run;
-    run.panel_row = along_k ? index / (Depth / length) : index / runs_across;
-    run.panel_column = length * (along_k ? index % (Depth / length) : index % runs_across);
-    run.in_panel = run.panel_row < (along_k ? Extent : Depth);
-    run.row = run.panel_row + (along_k ? start : k);
-    run.column = run.panel_column + (along_k ? k : start);
-    // Only a packed run can be wider than the panel.
-    const int widest = along_k || Extent >= length ? length : Extent;
-    const int64_t rest = run.in_panel && run.row < source.rows ? source.columns - run.column : 0;
-    run.inside = int(greater<int64_t>(lesser<int64_t>(rest, widest), 0));
-    return run;
+  __device__ __forceinline__ int64_t row_of(int pass, int64_t k) const {
+    return panel_row(pass) + (source.along_k ? start : k);
+  }
+  __device__ __forceinline__ int64_t column_of(int64_t k) const {
+    return panel_column() + (source.along_k ? k : start);
+  }
+
+  // Whether the panel is all vectors of the operand.
+  __device__ __forceinline__ bool is_whole(int64_t k) const {
+    return has_vectors && k + Depth <= source.k;
+  }
+
+  // How many elements of a run lie in the operand.
+  __device__ __forceinline__ int count_inside(int pass, int64_t k) const {
+    const int64_t rows = source.along_k ? source.extent : source.k;
+    const int64_t columns = source.along_k ? source.k : source.extent;
+    const bool has_row = is_in_panel(pass) && row_of(pass, k) < rows;
+    return has_row ? int(greater<int64_t>(lesser<int64_t>(columns - column_of(k), run), 0)) : 0;
   }
 
   // What lies outside the operand becomes 0, which not every dtype can store.
   template <class Value>
-  __device__ __forceinline__ void decode_run(const Run& run, const Quad<Unit>& units,
-                                             Quad<Value> (&quads)[lanes]) const {
-    [[maybe_unused]] Value scale = 0;
-    [[maybe_unused]] int64_t group = 0, left_in_group = 0;
+  __device__ __forceinline__ void decode(int pass, int64_t k, int inside,
+                                         Quad<Value> (&quads)[lanes]) const {
+    OPGEN_UNROLL
+    for (int i = 0; i < run; ++i)
+      quads[i / 4].items[i % 4] = i < inside ? Value(fetched[pass][i]) : 0;
     if constexpr (!is_absent<S>) {
-      group = run.column / source.block;
-      left_in_group = source.block - (run.column - group * source.block);
-    }
-#pragma unroll
-    for (int j = 0; j < length; ++j) {
-      Value value = 0;
-      if (j < run.inside) {
-        value = Value(value_t<T>(load(units.items, j / lanes, j % lanes)));
-        if constexpr (!is_absent<S>) {
-          if (j == 0 || left_in_group == 0) {
-            if (j > 0) ++group, left_in_group = source.block;
-            const S* unit = source.scale.at(batch, run.row, group / lanes_of<S>);
-            scale = Value(load(unit, 0, int(group % lanes_of<S>)));
-          }
-          --left_in_group;
-          value *= scale;
-        }
+      if (inside == 0) return;
+      auto scale_of = [&](int64_t group) {
+        const S* unit = source.scale.at(batch, row_of(pass, k), group / lanes_of<S>);
+        return Value(load(unit, 0, int(group % lanes_of<S>)));
+      };
+      int64_t group = column_of(k) / source.block;
+      int64_t left = source.block - (column_of(k) - group * source.block);
+      Value scale = scale_of(group);
+      const bool has_one_scale = left >= run;
+      OPGEN_UNROLL
+      for (int i = 0; i < run; ++i) {
+        if (i >= inside) continue;
+        if (!has_one_scale && left-- == 0) scale = scale_of(++group), left = source.block - 1;
+        quads[i / 4].items[i % 4] *= scale;
       }
-      quads[j / 4].items[j % 4] = value;
     }
   }
 
   const Stored<T, S>& source;
   int64_t batch, start;
-  Quad<Unit> fetched[runs] = {};
+  bool has_vectors;
+  // This thread's first run of the first panel.
+  const T* first;
+  Pack fetched[passes];
 };
 
 }  // namespace opgen::cuda::matmul

@@ -10,11 +10,6 @@ namespace opgen::cuda::matmul {
 constexpr int vector_bytes = 16, cache_line_bytes = 128;
 constexpr int copy_tile = 64, copy_threads = 256;
 
-// An unsigned integer as wide as `T`.
-template <class T>
-using bits_t = std::conditional_t<sizeof(T) == 1, uint8_t,
-                                  std::conditional_t<sizeof(T) == 2, uint16_t, uint32_t>>;
-
 struct Extent {
   int64_t rows, columns;
 
@@ -49,9 +44,10 @@ __global__ void __launch_bounds__(copy_threads) copy_matrices(const Copy<T> copy
       const int64_t inside = (down ? rows : columns) > 0 ? (down ? columns : rows) : 0;
       const int64_t stride = down ? matrices.column_stride : matrices.row_stride;
       auto* first = matrices.at(batch, top + row, left + column);
-#pragma unroll
+      OPGEN_UNROLL
       for (int i = 0; i < steps; ++i) {
-        visit(held[down ? row : row + i][down ? column + i : column], first + i * stride, i < inside);
+        visit(held[down ? row : row + i][down ? column + i : column], first + i * stride,
+              i < inside);
       }
     };
     walk(copy.source, copy.source_extent, reads_down,
@@ -72,8 +68,10 @@ class Workspace {
   void* take(int64_t bytes, const char* what) {
     const uintptr_t start = round_up(next, cache_line_bytes);
     if (start + bytes > end) {
-      OPGEN_FAIL(variant, "%s is not laid out in aligned 16-byte vectors, and the workspace has no "
-                          "room for a padded copy", what);
+      OPGEN_FAIL(variant,
+                 "%s is not laid out in aligned 16-byte vectors, and the workspace has no "
+                 "room for a padded copy",
+                 what);
     }
     next = start + bytes;
     return reinterpret_cast<void*>(start);
@@ -128,7 +126,7 @@ class Staged {
 
   void copy(cudaStream_t stream, Matrices<T> from, Extent from_extent, Matrices<T> to,
             Extent to_extent) const {
-    using Bits = bits_t<T>;
+    using Bits = fused::Unsigned<sizeof(T)>;
     const Copy<Bits> job{
         {(const Bits*)from.data, from.row_stride, from.column_stride, from.batch_stride},
         {(Bits*)to.data, to.row_stride, to.column_stride, to.batch_stride},

@@ -2,6 +2,7 @@
 // the staging of matrices that it cannot address.
 #pragma once
 
+#include <cutlass/array.h>
 #include <cutlass/layout/matrix.h>
 #include <cutlass/numeric_types.h>
 #include <opgen/cuda/gemm/epilogue.h>
@@ -47,6 +48,25 @@ struct CutlassType<float8_e5m2> {
   using Type = cutlass::float_e5m2_t;
 };
 
+template <class T>
+using bits_t = fused::Unsigned<sizeof(T)>;
+
+struct Place {
+  int row, column;
+};
+
+// The output's bits for some accumulators, of which the `i`th lies at `place(i)`.
+template <class Epilogue, class Accumulator, int Size, class Locate>
+__device__ __forceinline__ auto finish(const Epilogue& epilogue,
+                                       const cutlass::Array<Accumulator, Size>& sums,
+                                       const typename Epilogue::Fetched* fetched, Locate place) {
+  using Out = typename Epilogue::Out;
+  return bit_cast<cutlass::Array<bits_t<Out>, Size>>(
+      fused::Pack<Out, Size>::template of<Epilogue::rounding, Epilogue::overflow>(
+          [&](int i) { return epilogue.value(sums[i], fetched[i]); },
+          [&](int i) { return epilogue.random(place(i).row, place(i).column); }));
+}
+
 // One launch's work, in CUTLASS's types, with every matrix in aligned and dense rows.
 // `n`, and the `m` of an M-major `a`, may end inside a vector, whose rest is then padding.
 template <class Call, class Arrangement>
@@ -54,8 +74,10 @@ struct Product {
   static constexpr bool swapped = Arrangement::swapped;
   using Epilogue = typename Call::Epilogue;
   using Accumulator = typename Call::Accumulator;
-  using A = typename CutlassType<std::conditional_t<swapped, typename Call::B, typename Call::A>>::Type;
-  using B = typename CutlassType<std::conditional_t<swapped, typename Call::A, typename Call::B>>::Type;
+  using Left = typename CutlassType<typename Call::A>::Type;
+  using Right = typename CutlassType<typename Call::B>::Type;
+  using A = std::conditional_t<swapped, Right, Left>;
+  using B = std::conditional_t<swapped, Left, Right>;
   // The epilogue converts, so that CUTLASS only moves the output's bits.
   using Bits = bits_t<typename Epilogue::Out>;
   using LayoutA = std::conditional_t<Arrangement::a == Major::k, cutlass::layout::RowMajor,
@@ -101,14 +123,15 @@ struct Product {
     const auto a = slice.template matrices<const A>(swapped ? Problem::b : Problem::a);
     const auto b = slice.template matrices<const B>(swapped ? Problem::a : Problem::b);
     const auto out = slice.template matrices<Bits>(Problem::out);
-    return {int(m),
-            int(n),
-            int(padded_k),
-            int(slice.count),
-            factor(a, m, Arrangement::a, "an operand of '@'"),
-            factor(b, n, Arrangement::b, "an operand of '@'"),
-            {swapped ? out.transposed() : out, {m, n}, {m, n}, slice.count, workspace, "the output"},
-            epilogue};
+    return {
+        int(m),
+        int(n),
+        int(padded_k),
+        int(slice.count),
+        factor(a, m, Arrangement::a, "an operand of '@'"),
+        factor(b, n, Arrangement::b, "an operand of '@'"),
+        {swapped ? out.transposed() : out, {m, n}, {m, n}, slice.count, workspace, "the output"},
+        epilogue};
   }
 };
 
@@ -117,7 +140,8 @@ template <class Kernel, class Call>
 void run_on_tensor_cores(const Call& call) {
   using Product = typename Kernel::Product;
   // Slices differ in their alignment, and a refusal must come before the first write.
-  for_each_slice(call.problem, largest_grid.z, [&](const auto& slice) { Product::of(call, slice); });
+  for_each_slice(call.problem, largest_grid.z,
+                 [&](const auto& slice) { Product::of(call, slice); });
   for_each_slice(call.problem, largest_grid.z, [&](const auto& slice) {
     const Product product = Product::of(call, slice);
     const auto [shape, params] = Kernel::prepare(product);

@@ -31,8 +31,8 @@ Stride stride_of(const Matrices<T>& matrices) {
 template <class Product_, class Tile, class Cluster, Schedule S, int Stages, int Swizzle>
 struct WgmmaKernel {
   using Product = Product_;
-  using Epilogue = wgmma_epilogue_t<typename Product::Epilogue, typename Product::Accumulator, Tile,
-                                    Cluster, S>;
+  using Epilogue =
+      wgmma_epilogue_t<typename Product::Epilogue, typename Product::Accumulator, Tile, Cluster, S>;
   // With these, 8-bit floats too are summed in float32, unlike with the `FastAccum` ones.
   using MainloopSchedule = std::conditional_t<
       S == Schedule::cooperative, cutlass::gemm::KernelTmaWarpSpecializedCooperative,
@@ -43,8 +43,10 @@ struct WgmmaKernel {
       typename Product::LayoutA, Product::vector, typename Product::B, typename Product::LayoutB,
       Product::vector, typename Product::Accumulator, Tile, Cluster,
       cutlass::gemm::collective::StageCount<Stages>, MainloopSchedule>::CollectiveOp;
-  using Gemm = cutlass::gemm::kernel::GemmUniversal<cute::Shape<int, int, int, int>, Mainloop, Epilogue>;
-  static_assert(Gemm::SharedStorageSize <= cutlass::gemm::collective::detail::sm90_smem_capacity_bytes,
+  using Gemm =
+      cutlass::gemm::kernel::GemmUniversal<cute::Shape<int, int, int, int>, Mainloop, Epilogue>;
+  static_assert(Gemm::SharedStorageSize <=
+                    cutlass::gemm::collective::detail::sm90_smem_capacity_bytes,
                 "the stages of this tile do not fit in shared memory");
 
   static auto entry() { return cutlass::device_kernel<Gemm>; }
@@ -102,7 +104,8 @@ struct WgmmaTile {
     using Tile = cute::Shape<cute::Int<M>, cute::Int<N>, cute::Int<K>>;
     using Cluster = cute::Shape<cute::Int<ClusterM>, cute::Int<ClusterN>, cute::_1>;
     using Product = matmul::Product<Call, Arrangement>;
-    matmul::run_on_tensor_cores<matmul::WgmmaKernel<Product, Tile, Cluster, S, Stages, Swizzle>>(call);
+    matmul::run_on_tensor_cores<matmul::WgmmaKernel<Product, Tile, Cluster, S, Stages, Swizzle>>(
+        call);
   }
 };
 

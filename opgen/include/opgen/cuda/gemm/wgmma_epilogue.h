@@ -24,14 +24,14 @@ namespace evt3 = cutlass::epilogue::fusion;
 // Turns accumulators into the output's bits. It is the whole visitor tree.
 template <class Epilogue>
 struct WgmmaVisitor : evt3::Sm90VisitorImpl<> {
-  using Bits = bits_t<typename Epilogue::Out>;
   using Arguments = Epilogue;
   using Params = Epilogue;
   struct SharedStorage {};
 
   const Epilogue* epilogue;
 
-  CUTLASS_HOST_DEVICE WgmmaVisitor(const Params& params, const SharedStorage&) : epilogue(&params) {}
+  CUTLASS_HOST_DEVICE WgmmaVisitor(const Params& params, const SharedStorage&)
+      : epilogue(&params) {}
 
   template <class Shape>
   static Params to_underlying_arguments(const Shape&, const Arguments& arguments, void*) {
@@ -54,13 +54,13 @@ struct WgmmaVisitor : evt3::Sm90VisitorImpl<> {
     // Operands are fetched a subtile ahead, as barriers keep the compiler from doing so.
     typename Epilogue::Fetched fetched[2][items];
 
-    static CUTLASS_DEVICE auto place(int item, int subtile) {
+    static CUTLASS_DEVICE Place place(int item, int subtile) {
       const auto offset = Offsets{}(subtile * items + item);
-      return cute::make_tuple(int(cute::get<0>(offset)), int(cute::get<1>(offset)));
+      return {cute::get<0>(offset), cute::get<1>(offset)};
     }
 
     CUTLASS_DEVICE void fetch(int subtile) {
-#pragma unroll
+      OPGEN_UNROLL
       for (int item = 0; item < items; ++item) {
         const auto [row, column] = place(item, subtile);
         fetched[subtile % 2][item] = epilogue.fetch(row, column);
@@ -77,15 +77,9 @@ struct WgmmaVisitor : evt3::Sm90VisitorImpl<> {
     template <class Accumulator, int Size>
     CUTLASS_DEVICE auto visit(const cutlass::Array<Accumulator, Size>& sums, int fragment,
                               int subtile_m, int subtile_n) {
-      const int subtile = subtile_n * down + subtile_m;
-      cutlass::Array<Bits, Size> results;
-#pragma unroll
-      for (int i = 0; i < Size; ++i) {
-        const int item = fragment * Size + i;
-        const auto [row, column] = place(item, subtile);
-        results[i] = bit_cast<Bits>(epilogue(sums[i], row, column, fetched[subtile % 2][item]));
-      }
-      return results;
+      const int subtile = subtile_n * down + subtile_m, first = fragment * Size;
+      return finish(epilogue, sums, fetched[subtile % 2] + first,
+                    [&](int i) { return place(first + i, subtile); });
     }
   };
 
