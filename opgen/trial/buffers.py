@@ -55,11 +55,13 @@ class Buffer:
         self._initial = _aligned(self._start + above + _GUARD_BYTES)
         self._initial.fill(self._poison)
         self._library = library
-        self._storage: Any = None
+        self._storage = self._allocate()
+        self.restore()
 
     def fill(self, values: Any) -> None:
         """Sets what the tensor holds at the start, and after each `restore`."""
         self.initial[...] = values
+        self.restore()
 
     @property
     def initial(self) -> Array:
@@ -67,9 +69,6 @@ class Buffer:
 
     @property
     def array(self) -> Any:
-        if self._storage is None:
-            self._storage = self._allocate()
-            self.restore()
         if self._library == "numpy":
             return self._view(self._storage)
         import torch

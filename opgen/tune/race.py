@@ -15,6 +15,8 @@ _EXHAUSTIVE_ROUNDS = 20
 _DUEL_ROUNDS = 9
 # A gain below this is not worth leaving the default for, however steady.
 _LEAST_GAIN = 1.02
+# Padding costs memory too, so it must gain more.
+_PADDING_GAIN = 1.1
 
 
 class Result(NamedTuple, Generic[Runner]):
@@ -99,3 +101,19 @@ class Race(Generic[Runner]):
         if is_steady and min(median(gains), min(theirs) / min(ours)) > _LEAST_GAIN:
             return Result(challenger, min(ours), min(theirs))
         return Result(incumbent, min(theirs), min(theirs))
+
+
+def choose(
+    race: Race[Runner],
+    plain: Collection[Runner],
+    padded: Collection[Runner],
+    default: Runner,
+) -> Result[Runner] | None:
+    """The best runner that takes the operands as they are, unless padding is far faster."""
+    unpadded, copying = race.run(plain, default), race.run(padded, default)
+    if unpadded and copying:
+        pads = unpadded.seconds > _PADDING_GAIN * copying.seconds
+        best = copying if pads else unpadded
+        default_seconds = unpadded.incumbent_seconds or copying.incumbent_seconds
+        return best._replace(incumbent_seconds=default_seconds)
+    return unpadded or copying

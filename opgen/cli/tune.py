@@ -1,0 +1,187 @@
+"""`opgen tune`."""
+
+import re
+import sys
+import time
+import warnings
+from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from collections.abc import Sequence
+from contextlib import closing
+from pathlib import Path
+
+from rich.console import Console
+from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn
+from rich.table import Column, Table
+
+from opgen.cli.build import add_package_arguments, build_package
+from opgen.errors import UsageError
+from opgen.registry import Registry, load
+from opgen.runtime.tuning.entries import TuningWarning
+from opgen.trial.subject import Request
+from opgen.tune import plot, requests, store
+from opgen.tune.contest import Outcome, Rules
+from opgen.tune.sweep import Failure, Sweep
+
+_UNITS = {"": 1, "s": 1, "m": 60, "h": 3600}
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    add_package_arguments(parser)
+    parser.usage = "%(prog)s SPEC... (OP NAME=VALUE... | [OP] --from FILE) [options]"
+    parser.epilog = (
+        "A tensor is x=float32[64,128], x=float32[128,64].T or, with strides, "
+        "x=float32[64,128]:256,1. A name that comes again starts another call."
+    )
+    option = parser.add_argument
+    option(
+        "--from",
+        dest="recordings",
+        metavar="FILE",
+        type=Path,
+        action="append",
+        default=[],
+        help="tune the calls that OPGEN_RECORD wrote",
+    )
+    option("--device", choices=("cpu", "cuda"), help="default: cuda if there is a GPU")
+    option("--tf32", action="store_true", help="tune float32 GEMMs as tf32")
+    option("--budget", metavar="TIME", type=_duration, help="such as 90s, 10m or 2h")
+    option("--timeout", metavar="TIME", type=_duration, help="when a variant hangs")
+    option("--force", action="store_true", help="measure again what is already tuned")
+    option("--exhaustive", action="store_true", help="drop no slow variant early")
+    option(
+        "--plot",
+        metavar="FILE",
+        type=Path,
+        nargs="?",
+        const=Path("tuning.png"),
+        help="draw time by variant and by shape (default: tuning.png)",
+    )
+    option("--scheduler", metavar="ADDRESS", help="run on this Dask cluster")
+    option("-j", "--jobs", metavar="N", type=_count, help="local compiles at once")
+    option(
+        "--merge",
+        metavar="PATH",
+        type=Path,
+        action="append",
+        default=[],
+        help="add the entries of another tuning file or folder",
+    )
+
+
+def run(arguments: Namespace) -> int:
+    started = time.time()
+    arguments.specs, name, words = _split(arguments.specs)
+    if not (name or arguments.recordings or arguments.merge):
+        raise UsageError("name an op and its arguments, or a recording with --from")
+    if arguments.plot:
+        plot.check(arguments.plot)
+    registry = load(*arguments.specs, compat=arguments.compat)
+    folder = arguments.specs[0].parent / "tuning"
+    results: list[Outcome | Failure] = []
+    with warnings.catch_warnings(action="always", category=TuningWarning):
+        warnings.showwarning = _show_warning
+        if arguments.merge:
+            print(f"merged {store.merge(folder, arguments.merge)} entries into {folder}")
+        if calls := _requests(arguments, registry, name, words):
+            deadline = started + (arguments.budget or float("inf"))
+            results = _sweep(arguments, registry, folder, calls, deadline)
+    outcomes = [each for each in results if isinstance(each, Outcome)]
+    _print_outcomes(outcomes)
+    if arguments.plot and any(each.entry for each in outcomes):
+        plot.draw(outcomes, arguments.plot)
+        print(f"drew {arguments.plot}")
+    print(f"built {build_package(arguments).folder}")
+
+    faults = [f"{r.request}: {r.reason}" for r in results if isinstance(r, Failure)]
+    faults += (f"{o.call}: no variant is right" for o in outcomes if o.rejected and not o.entry)
+    for fault in faults:
+        print(f"opgen: error: {fault}", file=sys.stderr)
+    return 1 if faults else 0
+
+
+def _split(paths: Sequence[Path]) -> tuple[list[Path], str | None, list[str]]:
+    """The positional words: specs, then an op's name, then its arguments."""
+    words = [str(each) for each in paths]
+    count = 1
+    while count < len(words) and paths[count].suffix in (".yaml", ".yml", ".json"):
+        count += 1
+    return [*paths[:count]], next(iter(words[count:]), None), words[count + 1 :]
+
+
+def _requests(
+    arguments: Namespace, registry: Registry, name: str | None, words: list[str]
+) -> list[Request]:
+    op = requests.find_op(registry, name) if name else None
+    found = []
+    for path in arguments.recordings:
+        found += requests.from_recording(registry, path, name)
+    if op and (words or not found):
+        found += (r._replace(tf32=arguments.tf32) for r in requests.from_words(op, words))
+    return [each._replace(device=arguments.device or each.device) for each in found]
+
+
+def _sweep(
+    arguments: Namespace,
+    registry: Registry,
+    folder: Path,
+    calls: list[Request],
+    deadline: float,
+) -> list[Outcome | Failure]:
+    rules = Rules(deadline, arguments.timeout, arguments.exhaustive, not arguments.force)
+    console = Console(stderr=True)
+    columns = TextColumn("{task.description}"), BarColumn(), MofNCompleteColumn()
+    with Progress(*columns, console=console, disable=not console.is_terminal) as bar:
+        task = bar.add_task("starting", total=None)
+
+        def show(phase: str, done: int, total: int) -> None:
+            bar.update(task, description=phase, completed=done, total=total)
+            # A log gets a line for each tenth of a phase.
+            if bar.disable and ":" not in phase and done % -(-total // 10) == 0:
+                print(f"{phase} {done}/{total}", file=sys.stderr)
+
+        sweep = Sweep(registry, folder, rules, arguments.scheduler, arguments.jobs, show)
+        try:
+            with closing(sweep.run(calls)) as results:
+                return [*results]
+        except KeyboardInterrupt:
+            print("interrupted; the same command resumes", file=sys.stderr)
+            raise
+
+
+def _print_outcomes(outcomes: Sequence[Outcome]) -> None:
+    times = (Column(name, justify="right") for name in ("default us", "best us", "gain"))
+    table = Table(Column("call", overflow="fold"), *times, Column("best", overflow="fold"), box=None)
+    for outcome in outcomes:
+        if entry := outcome.entry:
+            default, best = entry.default_microseconds, entry.microseconds
+            table.add_row(
+                str(entry.call),
+                f"{default:g}" if default else "rejected",
+                f"{best:g}",
+                f"{default / best:.2f}x" if default else "",
+                outcome.winner + " (default)" * (outcome.winner == outcome.names[0]),
+            )
+    if table.rows:
+        width = None if sys.stdout.isatty() else 1000
+        Console(markup=False, emoji=False, highlight=False, width=width).print(table)
+    for outcome in outcomes:
+        lines = [f"rejected {name}: {why}" for name, why in outcome.rejected.items()]
+        if lines := [*lines, *outcome.remarks]:
+            print(f"{outcome.call}:", *lines, sep="\n  ")
+
+
+def _show_warning(message: Warning | str, *place: object, **more: object) -> None:
+    print(f"opgen: warning: {message}", file=sys.stderr)
+
+
+def _duration(text: str) -> float:
+    match = re.fullmatch(r"(\d{1,6}(?:\.\d*)?|\.\d+)([smh]?)", text)
+    if not match or not float(match[1]):
+        raise ArgumentTypeError(f"{text!r} is not a time such as 90s, 10m or 2h")
+    return float(match[1]) * _UNITS[match[2]]
+
+
+def _count(text: str) -> int:
+    if not text.isdecimal() or not int(text):
+        raise ArgumentTypeError(f"{text!r} is not a positive number")
+    return int(text)
