@@ -108,7 +108,9 @@ def time_builds(text: str) -> None:
 def time_import() -> None:
     argv = [sys.executable, "-c", TIMED_IMPORT]
     first, *later = (float(subprocess.check_output(argv)) * 1e3 for _ in range(6))
-    print(f"\nImporting the package: {min(later):.0f} ms; {first:.0f} ms the first time")
+    print(
+        f"\nImporting the package: {min(later):.0f} ms; {first:.0f} ms the first time"
+    )
 
 
 def main() -> None:

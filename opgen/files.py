@@ -31,7 +31,7 @@ def replace_file(path: Path, data: bytes, *, executable: bool = False) -> None:
     partial = path.with_name(f".{os.urandom(8).hex()}{PARTIAL_SUFFIX}")
     try:
         mode = 0o777 if executable else 0o666
-        with open(partial, "xb", opener=lambda *how: os.open(*how, mode)) as file:
+        with open(partial, "xb", opener=lambda at, how: os.open(at, how, mode)) as file:
             file.write(data)
         partial.replace(path)
     except BaseException:

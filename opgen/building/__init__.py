@@ -47,11 +47,12 @@ def build(
     from opgen.registry import load
 
     registry = load(*specs, compat=compat)
-    files = writer.with_listing(emit.render(registry, output.resolve().name))
+    rendering = emit.render(registry, output.resolve().name)
+    files = writer.with_listing(rendering.files)
     if not write:
         return Outcome(output, writer.plan(output, files), registry.warnings, {})
 
-    inputs = stamps.input_states(emit.inputs(registry), started)
+    inputs = stamps.input_states(rendering.inputs, started)
     outputs = {name: digest(data) for name, data in files.items()}
     with writer.locked(output):
         changes = writer.plan(output, files)

@@ -81,7 +81,9 @@ def run(arguments: Namespace) -> int:
     with warnings.catch_warnings(action="always", category=TuningWarning):
         warnings.showwarning = _show_warning
         if arguments.merge:
-            print(f"merged {store.merge(folder, arguments.merge)} entries into {folder}")
+            print(
+                f"merged {store.merge(folder, arguments.merge)} entries into {folder}"
+            )
         if calls := _requests(arguments, registry, name, words):
             deadline = started + (arguments.budget or float("inf"))
             results = _sweep(arguments, registry, folder, calls, deadline)
@@ -93,7 +95,9 @@ def run(arguments: Namespace) -> int:
     print(f"built {build_package(arguments).folder}")
 
     faults = [f"{r.request}: {r.reason}" for r in results if isinstance(r, Failure)]
-    faults += (f"{o.call}: no variant is right" for o in outcomes if o.rejected and not o.entry)
+    faults += (
+        f"{o.call}: no variant is right" for o in outcomes if o.rejected and not o.entry
+    )
     for fault in faults:
         print(f"opgen: error: {fault}", file=sys.stderr)
     return 1 if faults else 0
@@ -116,7 +120,9 @@ def _requests(
     for path in arguments.recordings:
         found += requests.from_recording(registry, path, name)
     if op and (words or not found):
-        found += (r._replace(tf32=arguments.tf32) for r in requests.from_words(op, words))
+        found += (
+            r._replace(tf32=arguments.tf32) for r in requests.from_words(op, words)
+        )
     return [each._replace(device=arguments.device or each.device) for each in found]
 
 
@@ -127,7 +133,9 @@ def _sweep(
     calls: list[Request],
     deadline: float,
 ) -> list[Outcome | Failure]:
-    rules = Rules(deadline, arguments.timeout, arguments.exhaustive, not arguments.force)
+    rules = Rules(
+        deadline, arguments.timeout, arguments.exhaustive, not arguments.force
+    )
     console = Console(stderr=True)
     columns = TextColumn("{task.description}"), BarColumn(), MofNCompleteColumn()
     with Progress(*columns, console=console, disable=not console.is_terminal) as bar:
@@ -139,7 +147,9 @@ def _sweep(
             if bar.disable and ":" not in phase and done % -(-total // 10) == 0:
                 print(f"{phase} {done}/{total}", file=sys.stderr)
 
-        sweep = Sweep(registry, folder, rules, arguments.scheduler, arguments.jobs, show)
+        sweep = Sweep(
+            registry, folder, rules, arguments.scheduler, arguments.jobs, show
+        )
         try:
             with closing(sweep.run(calls)) as results:
                 return [*results]
@@ -149,8 +159,15 @@ def _sweep(
 
 
 def _print_outcomes(outcomes: Sequence[Outcome]) -> None:
-    times = (Column(name, justify="right") for name in ("default us", "best us", "gain"))
-    table = Table(Column("call", overflow="fold"), *times, Column("best", overflow="fold"), box=None)
+    times = (
+        Column(name, justify="right") for name in ("default us", "best us", "gain")
+    )
+    table = Table(
+        Column("call", overflow="fold"),
+        *times,
+        Column("best", overflow="fold"),
+        box=None,
+    )
     for outcome in outcomes:
         if entry := outcome.entry:
             default, best = entry.default_microseconds, entry.microseconds

@@ -41,6 +41,12 @@ def member(family: str, name: str) -> str:
     return f"{_ENUMS[family]}::{'automatic' if name == 'auto' else name}"
 
 
+def _as_shape(sizes: Node) -> Node:
+    """Both sides of `?:` need one type, and sizes have two."""
+    is_shape = isinstance(sizes, Call) and sizes.function == "shape"
+    return sizes if is_shape else call("shape", call("spread", sizes))
+
+
 class SizePrinter:
     """Host code, in which an overflow or a division by zero throws."""
 
@@ -62,7 +68,7 @@ class SizePrinter:
         `known` has the variables that already hold some nodes' values.
         """
         self.scope, self.spell, self.type_of = scope, spell, type_of
-        self.known = known or {}
+        self.known = {} if known is None else known
 
     def __call__(self, node: Node) -> str:
         return self.show(node)[0]
@@ -88,6 +94,8 @@ class SizePrinter:
                 if self.keeps_types and self.scope.is_static(test):
                     sides = f"{self(then)}, {self(otherwise)}"
                     return f"opgen::choose<({self(test)})>({sides})", _ATOM
+                if self.scope.is_sizes(node):
+                    then, otherwise = map(_as_shape, (then, otherwise))
                 first, second, third = map(self.branch, (test, then, otherwise))
                 return f"{first} ? {second} : {third}", "?"
             case Call():
@@ -130,8 +138,10 @@ class SizePrinter:
                 return self.type_of(name)
             case Attribute(target, "itemsize") if self.scope.is_dtype(target):
                 return f"int64_t(sizeof({self(target)}))"
+            case Attribute(target, "is_float") if self.scope.is_dtype(target):
+                return f"opgen::format_t<{self(target)}>::is_float"
             case Attribute(Name(name), field) if self.scope.symbols[name].sort.fields:
-                return f"{self.reference(Name(name))}.{self.spell(field)}"
+                return f"{self.reference(Name(name))}.{self.spell(f'.{field}')}"
             case Attribute(tensor, fact):
                 return self(tensor) + {"shape": ".sizes()", "ndim": ".rank"}[fact]
             case nodes.Index(Attribute(tensor, "shape"), axis):
@@ -175,8 +185,15 @@ class SizePrinter:
             case Call(name, (value,)) if entry := FUNCTIONS.get(name):
                 if entry.result == "float":
                     return f"opgen::fn::{name}({self.as_real(value)})"
-        operands = ", ".join(map(self, node.arguments))
+        operands = ", ".join(map(self.argument, node.arguments))
         return f"{self.library}::{node.function}({operands})"
+
+    def argument(self, node: Node) -> str:
+        """A string that a function is given is a name for its messages."""
+        match node:
+            case Constant(str(text)):
+                return string_literal(text)
+        return self(node)
 
     def as_real(self, node: Node) -> str:
         return f"{self.real}({self(node)})"

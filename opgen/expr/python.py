@@ -14,7 +14,10 @@ _GUARDED = {"**": "power", "<<": "shift_left"}
 
 
 def as_python(node: Node, scope: Scope, spell: Callable[[str], str]) -> Node:
-    """The tree that `unparse` prints as Python. `spell` gives a name's identifier."""
+    """The tree that `unparse` prints as Python. `spell` gives a name's identifier.
+
+    A record's field is spelled as `.field`, since it clashes with no other name.
+    """
 
     def convert(node: Node) -> Node:
         return nodes.rewrite(node, rule)
@@ -30,7 +33,7 @@ def as_python(node: Node, scope: Scope, spell: Callable[[str], str]) -> Node:
             case Attribute(Name(name), "dtype") if scope.symbols[name].sort != TENSOR:
                 return convert(call("list_dtype", Name(name)))
             case Attribute(Name(name), field) if scope.symbols[name].sort.fields:
-                return Attribute(Name(spell(name)), spell(field))
+                return Attribute(Name(spell(name)), spell(f".{field}"))
             case Binary(operator, left, right) if operator in _GUARDED:
                 return convert(call(_GUARDED[operator], left, right))
             case Call("shape", (Call("spread", (sizes,)),)) | Call("whole", (sizes,)):

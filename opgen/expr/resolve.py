@@ -196,7 +196,7 @@ class Resolver:
         elif sort.item == TENSOR:
             facts = {"dtype": sorts.DTYPE, "itemsize": INT}
         elif sort == sorts.DTYPE:
-            facts = {"itemsize": INT}
+            facts = {"itemsize": INT, "is_float": BOOL}
         if name not in facts:
             message = f"'{unparse(node.target)}' has no '{name}'"
             raise fault(node, message, suggest(name, facts))

@@ -114,6 +114,17 @@ class Scope:
                 return self.symbols[name].layout
         return any(map(self.reads_layout, nodes.children(node)))
 
+    def is_sizes(self, node: Node) -> bool:
+        """Whether a resolved node is a list of integers."""
+        match node:
+            case Attribute(_, "shape") | Call("shape" | "between"):
+                return True
+            case Name(name):
+                return self.symbols[name].sort == SIZES
+            case nodes.Conditional(_, then):
+                return self.is_sizes(then)
+        return False
+
     def is_dtype(self, node: Node) -> bool:
         """Whether a resolved node is a dtype, which C++ holds as a type."""
         match node:

@@ -1,10 +1,11 @@
 """Every name that generated code uses. It imports this module as `_rt`."""
 
+import builtins
 from builtins import abs, len, range
 from collections.abc import Sequence
-from functools import partial
+from dataclasses import dataclass
 from math import ceil, exp, exp2, floor, gcd, inf, log, log2, nan, sqrt, tanh
-from typing import Any, NoReturn, Protocol, TypeAlias, TypeVar
+from typing import Any, Protocol, TypeAlias, TypeVar, dataclass_transform, overload
 
 from opgen.dtypes import DTYPES, DType, Overflow, RoundMode
 from opgen.expr.functions import (
@@ -23,14 +24,14 @@ from opgen.expr.functions import (
     sigmoid,
     silu,
 )
-from opgen.runtime.call import Inference, Product
+from opgen.runtime.call import Inference, Product, in_place
 from opgen.runtime.functions import delegate
 from opgen.runtime.kernels import Backend, FusedCast, Gemm
 from opgen.runtime.meta import Meta
 from opgen.runtime.op import Gradient, Op, compiling
-from opgen.runtime.overloads import dispatch
+from opgen.runtime.overloads import Overloads
 from opgen.runtime.parameters import REQUIRED, Parameter, Result
-from opgen.runtime.plans import UNPLANNED, frozen, key_of, strides
+from opgen.runtime.plans import UNPLANNED, frozen, key_of, keys_of, strides
 from opgen.runtime.promotion import (
     any_float,
     first_given,
@@ -80,3 +81,9 @@ class AnyArray(Protocol):
 Array = TypeVar("Array", bound=AnyArray)
 # A name, or a dtype of any of the libraries, none of which need be installed.
 DTypeLike: TypeAlias = Any
+_Record = TypeVar("_Record")
+
+
+@dataclass_transform(frozen_default=True)
+def record(fields: type[_Record]) -> type[_Record]:
+    return dataclass(frozen=True)(fields)

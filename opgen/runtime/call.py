@@ -26,6 +26,8 @@ class Product(NamedTuple):
     transposed: tuple[bool, bool]
     scaled: bool
     operands: Sequence[Meta | None]
+    # Those of `a` and `b` in the spec.
+    names: tuple[str, str]
 
 
 class Inference(NamedTuple):
@@ -40,6 +42,13 @@ class Inference(NamedTuple):
     # By device. Each takes a variant's parameters in order.
     accepts: Mapping[str, Callable[..., bool]] = _NOTHING
     workspace: Mapping[str, Callable[..., int]] = _NOTHING
+    # Each output of `compute` in an `Algebra`, where the lines have a gradient.
+    formula: Callable[[Any], Mapping[str, Any]] | None = None
+
+
+def in_place(infer: Callable[..., Inference]) -> Callable[..., Inference]:
+    """An entry's inference for its in-place form."""
+    return lambda *arguments: infer(*arguments, True)
 
 
 @contextmanager

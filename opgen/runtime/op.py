@@ -16,7 +16,7 @@ from opgen.runtime.functions import call_function
 from opgen.runtime.kernels import Backend, Route
 from opgen.runtime.meta import Meta
 from opgen.runtime.parameters import Parameter, Result, listed
-from opgen.runtime.plans import MAX_PLANS, Device, Shortcut
+from opgen.runtime.plans import MAX_PLANS, Device, Returned, Shortcut
 
 _OUT = Parameter("out", "tensor")
 
@@ -50,7 +50,6 @@ class Op:
         infer: Callable[..., Inference] | None = None,
         backends: Sequence[Backend] = (),
         python: str | None = None,
-        compute: Mapping[str, str] | None = None,
         backward: Gradient | None = None,
         reference: str | None = None,
         side_effects: bool = False,
@@ -64,7 +63,7 @@ class Op:
         self.namespace, self.schema, self.spec = namespace, schema, spec
         self.parameters, self.results, self._infer = parameters, results, infer
         self.backends = {each.device: each for each in backends}
-        self.python, self.compute = python, compute
+        self.python = python
         self.backward, self.reference = backward, reference
         self.side_effects, self.padding_free = side_effects, padding_free
         self.plans: dict[Hashable, Shortcut] = {}
@@ -115,9 +114,23 @@ class Op:
     def signature(self) -> inspect.Signature:
         return inspect.signature(self.binding)
 
-    def call(self, key: Hashable, *arguments: Any, out: Any = None) -> Any:
+    def spread(self, index: int, value: Any) -> Iterator[Any]:
+        """The native scalars for one argument that is no plain number or string."""
+        parameter = self.parameters[index]
+        return parameter.spread(parameter.accept(value))
+
+    def call(
+        self, key: Hashable, *arguments: Any, out: Returned | None = None
+    ) -> Returned:
         """What a binding does with a call that it has no plan for, under `key`."""
-        return self.library_for(arguments, out).call(self, arguments, out, key)
+        returned: Returned
+        if compiling():
+            from opgen.runtime.torch.dispatch import dispatched
+
+            returned = dispatched(self, arguments, out)
+        else:
+            returned = self.library_for(arguments, out).call(self, arguments, out, key)
+        return returned
 
     def tensors_in(
         self, arguments: Sequence[Any], out: Any
@@ -232,7 +245,7 @@ def route_for(library: Library, device: Device) -> Route:
         return Route(device.kind)
     from opgen.runtime.native import cuda_target
 
-    return Route("cuda", cuda_target(device.index), library.allows_tf32())
+    return Route("cuda", cuda_target(device.ordinal), library.allows_tf32())
 
 
 def allocate(

@@ -1,34 +1,86 @@
 """The entries `name.overload`, behind their one Python function."""
 
-from collections.abc import Sequence
+import numbers
+from collections.abc import Hashable, Mapping, Sequence
 from typing import Any
 
-from opgen.runtime.op import Op
+from opgen.runtime.meta import Meta, as_dtype
+from opgen.runtime.op import Op, compiling
+from opgen.runtime.plans import MAX_PLANS
 
 
-def resolve(
-    ops: Sequence[Op], arguments: Sequence[Any], keywords: dict[str, Any]
-) -> Op:
-    """The first overload that the arguments fit in number, type and dtype."""
+class Overloads:
+    """Chooses by the arguments' number, types and dtypes, and so never by a size."""
+
+    def __init__(self, *ops: Op) -> None:
+        self.ops = ops
+        self._chosen: dict[Hashable, int] = {}
+
+    def __call__(self, /, *arguments: Any, **keywords: Any) -> Any:
+        return self.resolve(arguments, keywords).binding(*arguments, **keywords)
+
+    def resolve(self, arguments: Sequence[Any], keywords: Mapping[str, Any]) -> Op:
+        """The first overload that the arguments fit."""
+        sketches = tuple([_sketch(each) for each in (*arguments, *keywords.values())])
+        key = sketches, tuple(keywords)
+        if compiling():
+            return self.ops[_choose(self, *key)]
+        if key not in self._chosen:
+            if len(self._chosen) >= MAX_PLANS:
+                self._chosen.clear()
+            self._chosen[key] = _choose(self, *key)
+        return self.ops[self._chosen[key]]
+
+
+def _sketch(value: Any) -> Any:
+    """All that the choice depends on, as constants that `torch.compile` can hold."""
+    is_shaped = hasattr(value, "shape") and hasattr(value, "ndim")
+    if is_shaped and not isinstance(value, (type, numbers.Number)):
+        return "tensor", value.dtype, len(value.shape)
+    if isinstance(value, list | tuple):
+        return "list", tuple([_sketch(each) for each in value])
+    if isinstance(value, bool):
+        return "number", "bool"
+    if isinstance(value, numbers.Real):
+        return "number", "int" if isinstance(value, numbers.Integral) else "float"
+    if hasattr(value, "__dataclass_fields__"):
+        return "record", type(value), tuple([_sketch(v) for v in vars(value).values()])
+    return ("value", value) if isinstance(value, Hashable) else ("value", type(value))
+
+
+def _example(sketch: Any) -> Any:
+    match sketch:
+        case "tensor", dtype, rank:
+            return Meta((1,) * rank, as_dtype(dtype))
+        case "list", items:
+            return [*map(_example, items)]
+        case "number", kind:
+            return {"bool": True, "int": 1, "float": 1.0}[kind]
+        case "record", record, fields:
+            return record(*map(_example, fields))
+    return sketch[1]
+
+
+def _choose(overloads: Overloads, sketches: Sequence[Any], names: Sequence[str]) -> int:
+    values = [*map(_example, sketches)]
+    split = len(values) - len(names)
+    arguments, keywords = values[:split], dict(zip(names, values[split:], strict=True))
     reasons = []
-    for op in ops:
+    for index, op in enumerate(overloads.ops):
         try:
-            if op.has_kernel:
-                op.bind(*arguments, **keywords)
-            else:
-                op.signature.bind(*arguments, **keywords)
+            (op.bind if op.has_kernel else op.signature.bind)(*arguments, **keywords)
         except TypeError as error:
             reason = str(error).removeprefix(f"{op.name}: ")
             reasons.append(f"\n  {op.schema}\n    {reason}")
-        else:
-            return op
-    name = ops[0].name.partition(".")[0]
+            continue
+        except ValueError:
+            pass  # The sizes here are made up. The call itself checks the real ones.
+        return index
+    name = overloads.ops[0].name.partition(".")[0]
     raise TypeError(
         f"{name}: the arguments fit none of its overloads:{''.join(reasons)}"
     )
 
 
-def dispatch(
-    ops: Sequence[Op], arguments: Sequence[Any], keywords: dict[str, Any]
-) -> Any:
-    return resolve(ops, arguments, keywords).binding(*arguments, **keywords)
+# This is all that `torch.compiler.assume_constant_result` does, and needs no PyTorch.
+_choose._dynamo_marked_constant = True  # type: ignore[attr-defined]

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 class Package:
     def __init__(self, name: str, homes: Mapping[str, str]) -> None:
-        """`homes` has the module of each public name, as `module` or `module:name`."""
+        """`homes` has the module of each public name."""
         self.name, self.homes = name, homes
 
     def load(self, name: str) -> Any:
@@ -25,8 +25,7 @@ class Package:
             raise AttributeError(
                 f"module {self.name!r} has no attribute {name!r}{hint}"
             )
-        module, _, attribute = self.homes[name].partition(":")
-        value = getattr(import_module(f"{self.name}.{module}"), attribute or name)
+        value = getattr(import_module(f"{self.name}.{self.homes[name]}"), name)
         setattr(sys.modules[self.name], name, value)
         return value
 
@@ -36,9 +35,8 @@ class Package:
 
     def ops(self) -> Iterator[Op]:
         """Every op, each overload and in-place form included."""
-        modules = dict.fromkeys(each.partition(":")[0] for each in self.homes.values())
-        found = (op for module in modules for op in self._ops_in(module))
-        return iter(dict.fromkeys(found))
+        modules = dict.fromkeys(self.homes.values())
+        return (op for module in modules for op in self._ops_in(module))
 
     def _ops_in(self, module: str) -> tuple[Op, ...]:
         return getattr(import_module(f"{self.name}.{module}"), "_OPS", ())
@@ -46,8 +44,8 @@ class Package:
     def overloads(self, name: str) -> list[Op]:
         """The ops behind a function of the package, or the one named `name.overload`."""
         base = name.partition(".")[0]
-        home = self.homes.get(base) or self.homes.get(f"{base}_", "_none")
-        ops = () if home == "_none" else self._ops_in(home.partition(":")[0])
+        home = self.homes.get(base) or self.homes.get(f"{base}_")
+        ops = self._ops_in(home) if home else ()
         found = [op for op in ops if name in (op.name, op.name.partition(".")[0])]
         if not found:
             hint = f"; {near}" if (near := suggest(base, self.homes)) else ""
@@ -66,10 +64,10 @@ class Package:
         self, op: str | Callable[..., Any], /, *args: Any, **kwargs: Any
     ) -> Any:
         from opgen.runtime.arrays import as_result
-        from opgen.runtime.overloads import resolve
+        from opgen.runtime.overloads import Overloads
 
         ops = self.overloads(op if isinstance(op, str) else op.__name__)
-        chosen = ops[0] if len(ops) == 1 else resolve(ops, args, kwargs)
+        chosen = ops[0] if len(ops) == 1 else Overloads(*ops).resolve(args, kwargs)
         outputs = chosen.bind(*args, **kwargs).outputs
         shown = (each for each in chosen.results if not each.intermediate)
         return as_result([outputs.get(each.name) for each in shown])

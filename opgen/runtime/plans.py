@@ -6,12 +6,16 @@ written, and the binding takes the careful way, which explains or mends the faul
 """
 
 from collections.abc import Callable, Hashable, Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol, TypeVar
 
 from opgen.runtime.meta import Meta
 
 MAX_PLANS = 1024
-Shortcut = Callable[..., Any]
+Returned = TypeVar("Returned")
+
+
+class Shortcut(Protocol):
+    def __call__(self, out: Returned | None, /, *arguments: Any) -> Returned: ...
 
 
 class Detour(Exception):
@@ -24,10 +28,10 @@ UNPLANNED = (Detour, KeyError, AttributeError, TypeError, ValueError, BufferErro
 
 class Device(NamedTuple):
     kind: str
-    index: int = 0
+    ordinal: int = 0
 
     def __str__(self) -> str:
-        return self.kind if self.kind == "cpu" else f"{self.kind}:{self.index}"
+        return self.kind if self.kind == "cpu" else f"{self.kind}:{self.ordinal}"
 
 
 class Plan(NamedTuple):
@@ -54,22 +58,21 @@ class Plan(NamedTuple):
         return None
 
 
-def key_of(tensors: Sequence[Any] | None, with_strides: bool = False) -> Hashable:
-    """The part of a plan's key for a list of tensors."""
+def key_of(tensor: Any, with_strides: bool = False) -> Hashable:
+    """The part of a plan's key for an optional tensor."""
+    if tensor is None:
+        return None
+    layout = with_strides and strides(tensor)
+    return tensor.__class__, tensor.dtype, tensor.shape, tensor.device, layout
+
+
+def keys_of(tensors: Sequence[Any] | None, with_strides: bool = False) -> Hashable:
+    """The part for a list of tensors."""
     if tensors is None:
         return None
     if type(tensors) not in (list, tuple):
         raise Detour
-    return tuple(
-        (
-            type(each),
-            each.dtype,
-            each.shape,
-            each.device,
-            with_strides and strides(each),
-        )
-        for each in tensors
-    )
+    return tuple([key_of(each, with_strides) for each in tensors])
 
 
 def strides(tensor: Any) -> Any:

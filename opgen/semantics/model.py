@@ -83,6 +83,10 @@ class Fused:
     targets: tuple[Target, ...]
     inputs: tuple[str, ...]
 
+    @property
+    def all_targets(self) -> tuple[Target, ...]:
+        return self.targets
+
 
 @dataclass(frozen=True, slots=True)
 class Blocked(Fused):
@@ -92,6 +96,10 @@ class Blocked(Fused):
     block_inputs: tuple[str, ...]
     shape: Node
     block: Node
+
+    @property
+    def all_targets(self) -> tuple[Target, ...]:
+        return (*self.block_targets, *self.targets)
 
 
 @dataclass(frozen=True, slots=True)

@@ -49,14 +49,21 @@ def _dimensions(
         for axis, size in enumerate(layout.shape)
     }
     # Axes of one size are the likeliest to be one dimension, however many they are.
-    alike = [tuple(a for a in sizes if sizes[a] == n) for n in dict.fromkeys(sizes.values())]
+    alike = [
+        tuple(a for a in sizes if sizes[a] == n) for n in dict.fromkeys(sizes.values())
+    ]
     subsets = (s for n in range(1, len(sizes) + 1) for s in combinations(sizes, n))
     free = set(sizes)
     for axes in (*islice(subsets, _MOST_TRIES), *alike):
         if free.issuperset(axes):
             # A doubling suits any rule of divisibility, and a step of one any limit.
             unit = math.gcd(*map(sizes.__getitem__, axes))
-            if any(map(is_call, filter(None, (_moved(request, axes, s) for s in (unit, -1))))):
+            if any(
+                map(
+                    is_call,
+                    filter(None, (_moved(request, axes, s) for s in (unit, -1))),
+                )
+            ):
                 free.difference_update(axes)
                 yield axes
 

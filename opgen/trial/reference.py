@@ -34,7 +34,10 @@ def expected_values(plan: Plan, inputs: Mapping[str, Sequence[Buffer]]) -> Value
 
 def _module_uses_torch(function: Callable[..., Any]) -> bool:
     names = getattr(function, "__globals__", {"": function}).values()
-    homes = (getattr(each, "__module__", None) or getattr(each, "__name__", "") for each in names)
+    homes = (
+        getattr(each, "__module__", None) or getattr(each, "__name__", "")
+        for each in names
+    )
     return any(str(home).partition(".")[0] == "torch" for home in homes)
 
 

@@ -49,7 +49,9 @@ def draw(
         values = _sampled(sample, dtype, drawn, known, rng) if count else np.empty(0)
     except EVALUATION_ERRORS as error:
         assert sample
-        raise OpgenError(f"{sample.span}: cannot sample {sample.name}: {error}") from None
+        raise OpgenError(
+            f"{sample.span}: cannot sample {sample.name}: {error}"
+        ) from None
     return np.resize(values.astype(numpy_dtype(dtype.name)), layout.shape)
 
 
@@ -114,7 +116,9 @@ def _by_dtype(dtype: DType, count: int, rng: np.random.Generator) -> Array:
     return rng.integers(-high if dtype.category == "int" else 0, high, count)
 
 
-def _generated(generator: Function, layout: Layout, offered: Mapping[str, object]) -> Array:
+def _generated(
+    generator: Function, layout: Layout, offered: Mapping[str, object]
+) -> Array:
     """A generator is given whichever of the offered values its parameters name."""
     function = imported(generator)
     try:

@@ -17,7 +17,7 @@ _PACKAGE = "opgen_staged"
 def stage(registry: Registry, names: Iterable[str], folder: Path) -> dict[str, Site]:
     """Puts in `folder` all that the ops need, so that it can travel to another machine."""
     package = folder / _PACKAGE
-    for name, data in emit.render(registry, _PACKAGE).items():
+    for name, data in emit.render(registry, _PACKAGE).files.items():
         if not name.startswith("tuning/"):
             (package / name).parent.mkdir(parents=True, exist_ok=True)
             (package / name).write_bytes(data)

@@ -3,12 +3,11 @@
 import time
 from collections.abc import Callable, Iterator
 from itertools import chain
-from types import SimpleNamespace
 
 import numpy as np
 
 from opgen.errors import OpgenError
-from opgen.runtime.tuning.calls import Layout, listed
+from opgen.runtime.tuning.calls import listed
 from opgen.space import Variant
 from opgen.trial.buffers import Buffer
 from opgen.trial.compare import difference, tolerance_of

@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable, Mapping
 from functools import partial
 from pathlib import Path
-from typing import Concatenate, NamedTuple, ParamSpec, TypeVar
+from typing import NamedTuple, ParamSpec, TypeVar
 
 from filelock import FileLock
 
@@ -80,7 +80,9 @@ class _Contest:
         self.box, self.survey, self.rules, self.observe = box, survey, rules, observe
         self.names = list(survey.candidates)
         self.race = Race(self.turn, self.is_late, rules.exhaustive)
-        self.journal = Journal(survey.device, survey.kernel, survey.call.key, survey.oracle)
+        self.journal = Journal(
+            survey.device, survey.kernel, survey.call.key, survey.oracle
+        )
         self.rejected: dict[str, str] = {}
         self.limit = rules.timeout or _FIRST_SECONDS
         # The variant whose result is the expected one, for an op with no reference.
@@ -93,7 +95,9 @@ class _Contest:
             self.journal.discard()
         known = self.journal.read()
         if self.is_late() and not self.rules.insist:
-            return Outcome(self.survey.call, None, remarks=("the budget ran out first",))
+            return Outcome(
+                self.survey.call, None, remarks=("the budget ran out first",)
+            )
         for index, name in enumerate(self.names):
             finding = compiled.get(name) or known.get(name)
             if isinstance(finding, str):
@@ -179,9 +183,7 @@ class _Contest:
         self.observe("")
         return self.attempt(name, Bench.turn)
 
-    def attempt(
-        self, name: str, step: Callable[[Bench, str], Answer]
-    ) -> Answer | None:
+    def attempt(self, name: str, step: Callable[[Bench, str], Answer]) -> Answer | None:
         """Takes a step with a variant in the child, or rejects the variant."""
         guests = self.prepared()
         is_alone = guests <= {name, self.yardstick}

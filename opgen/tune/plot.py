@@ -33,7 +33,9 @@ def draw(outcomes: Sequence[Outcome], path: Path) -> None:
         or {each.winner: entry.microseconds}
         for each, entry in tuned
     ]
-    ranked = sorted((t / min(by.values()), name) for by in times for name, t in by.items())
+    ranked = sorted(
+        (t / min(by.values()), name) for by in times for name, t in by.items()
+    )
     variants = [*dict.fromkeys(name for _, name in ranked)][:_MOST_ROWS]
     labels = [f"{number}. {each.call}" for number, (each, _) in enumerate(tuned, 1)]
 
@@ -44,7 +46,9 @@ def draw(outcomes: Sequence[Outcome], path: Path) -> None:
         by_variant, by_shape = figure.subplots(2, height_ratios=heights)
         figure.subplots_adjust(hspace=8 / sum(heights) + 0.1)
         for number, by_name in enumerate(times, 1):
-            _dots(by_variant, [by_name.get(name) for name in variants], f"call {number}")
+            _dots(
+                by_variant, [by_name.get(name) for name in variants], f"call {number}"
+            )
         _finish(by_variant, "Time by variant", variants)
         _dots(by_shape, [entry.default_microseconds for _, entry in tuned], "default")
         _dots(by_shape, [entry.microseconds for _, entry in tuned], "best", marker="x")

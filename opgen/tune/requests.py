@@ -16,7 +16,9 @@ from opgen.runtime.tuning.entries import TuningWarning
 from opgen.spec.model import Kind, Op, Type
 from opgen.trial.subject import Request
 
-_TENSOR = re.compile(r"(\w+)\[((?:\d{1,18},?)*)\](?:\.(T)|:((?:-?\d{1,18},?)+))?", re.ASCII)
+_TENSOR = re.compile(
+    r"(\w+)\[((?:\d{1,18},?)*)\](?:\.(T)|:((?:-?\d{1,18},?)+))?", re.ASCII
+)
 _WORDS = (Kind.STR, Kind.DTYPE, Kind.ROUND_MODE, Kind.OVERFLOW)
 
 
@@ -62,7 +64,9 @@ def from_recording(registry: Registry, path: Path, only: str | None) -> list[Req
             request = Request(call.op, dict(call.tensors), given, device, call.tf32)
             requests.setdefault((device, call.key), request)
     if others:
-        message = f"{path} has calls of ops that the spec lacks: {', '.join(sorted(others))}"
+        message = (
+            f"{path} has calls of ops that the spec lacks: {', '.join(sorted(others))}"
+        )
         warnings.warn(message, TuningWarning, stacklevel=2)
     if not requests:
         raise OpgenError(f"{path} has no call of {only or 'an op of this spec'}")
@@ -102,5 +106,7 @@ def _attribute(word: str, text: str, type: Type) -> Plain:
     try:
         value: Plain = json.loads(text)
     except (ValueError, RecursionError):
-        raise UsageError(f"{word!r} is not a valid {type.name}; write it as JSON") from None
+        raise UsageError(
+            f"{word!r} is not a valid {type.name}; write it as JSON"
+        ) from None
     return value

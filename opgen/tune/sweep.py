@@ -55,7 +55,9 @@ class Sweep:
 
     def run(self, requests: Sequence[Request]) -> Iterator[Outcome | Failure]:
         with tempfile.TemporaryDirectory(prefix="opgen-") as scratch:
-            sites = stage(self.registry, {r.op for r in requests}, Path(scratch).resolve())
+            sites = stage(
+                self.registry, {r.op for r in requests}, Path(scratch).resolve()
+            )
             parcel = partial(Parcel, [Path(scratch)])
             with open_executor(self.scheduler, self.jobs) as executor:
                 surveys = executor.submit(_survey, parcel(), sites, requests).result()
@@ -82,16 +84,28 @@ class Sweep:
         if not survey.candidates:
             return Outcome(call, None, remarks=("it has no variants to choose from",))
         try:
-            stored = entries.read(self.folder / entries.file_name(call.op, survey.device))
+            stored = entries.read(
+                self.folder / entries.file_name(call.op, survey.device)
+            )
         except DamagedFileError:
             # Saving sets the file aside, and says so.
             return None
         for entry in stored if self.rules.resume else ():
-            if entry.complete and entry.identity == (call.key, survey.device, survey.kernel):
-                named = (n for n, c in survey.candidates.items() if c.variant == entry.variant)
+            if entry.complete and entry.identity == (
+                call.key,
+                survey.device,
+                survey.kernel,
+            ):
+                named = (
+                    n
+                    for n, c in survey.candidates.items()
+                    if c.variant == entry.variant
+                )
                 if winner := next(named, None):
                     remark = "already tuned; --force tunes it again"
-                    return Outcome(call, entry, (*survey.candidates,), winner, remarks=(remark,))
+                    return Outcome(
+                        call, entry, (*survey.candidates,), winner, remarks=(remark,)
+                    )
         return None
 
     def _compile(
@@ -112,7 +126,9 @@ class Sweep:
         seconds = None if left == float("inf") else max(left, 0)
         package = sites[surveys[0].request.op].package
         self.progress("compiling", 0, len(units))
-        for done in compile_all(executor, units, package, package / "prebuilt", seconds):
+        for done in compile_all(
+            executor, units, package, package / "prebuilt", seconds
+        ):
             errors[done.compilation] = done.error and _gist(str(done.error))
             self.progress("compiling", len(errors), len(units))
         return errors
@@ -199,6 +215,8 @@ def _hold(
     with parcel.opened() as here:
         try:
             site = job.site.moved(here)
-            return hold(site, job.request, job.compiled, rules, observe or (lambda _: None))
+            return hold(
+                site, job.request, job.compiled, rules, observe or (lambda _: None)
+            )
         except (OpgenError, MemoryError) as error:
             return Failure(job.request, str(error))

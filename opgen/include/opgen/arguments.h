@@ -24,13 +24,17 @@ bool is_none(const Optional<T>& optional) {
   return !optional.present;
 }
 
+// A `Scalar`, which is a bool, an int64_t or a double as the caller's was.
+template <class T>
+using scalar_t = std::conditional_t<is_absent<T>, int64_t, T>;
+
 // A string attribute. It compares with the `word` of a literal.
 struct Text {
   const char* characters = "";
 
   Text() = default;
-  Text(const char* characters) : characters(characters) {}
-  operator uint64_t() const { return word(characters); }
+  constexpr Text(const char* characters) : characters(characters) {}
+  constexpr operator uint64_t() const { return word(characters); }
 };
 
 // Scratch memory from the caller. It is empty where none is needed.

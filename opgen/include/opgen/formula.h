@@ -25,6 +25,9 @@ OPGEN_HOST_DEVICE auto widen(V value) {
   }
 }
 
+template <class Real, class V>
+using wide_t = decltype(widen<Real>(value_t<V>()));
+
 // The value that a cast to `T` would store.
 template <class T, RoundMode R = RoundMode::automatic, Overflow O = Overflow::automatic, class V>
 OPGEN_HOST_DEVICE value_t<T> round_to(V value) {

@@ -29,6 +29,13 @@ using accumulator_t = std::conditional_t<
                            std::is_same_v<ScaleA, double> || std::is_same_v<ScaleB, double>,
                        double, float>>;
 
+// The type that an epilogue computes in. A double loses no bit of an `int32` sum.
+template <class Sum, class Out, class... Operands>
+using epilogue_real_t =
+    std::conditional_t<(std::is_integral_v<Sum> && !std::is_same_v<value_t<Out>, float>) ||
+                           (std::is_same_v<Sum, double> || ... || std::is_same_v<Operands, double>),
+                       double, float>;
+
 // One matrix of a batch. Strides count units of storage, and are 0 along an axis that is
 // broadcast or has one element.
 template <class T>

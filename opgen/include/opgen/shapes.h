@@ -32,6 +32,17 @@ inline void check_broadcast(const char* name, const Layout& tensor, Dims shape) 
   }
 }
 
+inline void check_shape(const char* name, const Layout& tensor, Dims shape) {
+  if (tensor.sizes() != shape) {
+    refuse(Fault::value, "'", name, "' has shape ", tensor.sizes(), ", but needs ", shape);
+  }
+}
+
+template <class T>
+void check_length(const char* name, Span<T> list, int64_t length) {
+  if (list.count != length) refuse(Fault::value, "'", name, "' needs ", length, " tensors");
+}
+
 // The shape of `a @ b`, where either may have its last two axes swapped.
 inline Shape product_shape(const char* a_name, const Layout& a, bool a_transposed,
                            const char* b_name, const Layout& b, bool b_transposed) {

@@ -150,7 +150,7 @@ __global__ void __launch_bounds__(simt_threads, Kernel::resident_blocks)
 }  // namespace matmul
 
 // A block of threads computes M x N outputs, in steps of K.
-template <int M, int N, int K>
+template <int M = 64, int N = 64, int K = 16>
 struct SimtTile {
   using Spreads = cuda::Spreads<>;
 

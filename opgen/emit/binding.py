@@ -1,0 +1,78 @@
+"""The body of an op's Python function: a look-up of its plan, then the careful way."""
+
+from opgen.emit import layout
+from opgen.emit.dependence import planned_attributes
+from opgen.emit.layout import Code
+from opgen.emit.signature import Signature
+from opgen.emit.stub_signature import is_passed
+from opgen.semantics.model import Analysis, Delegate, Matmul
+from opgen.spec.model import Argument, Kind, Op
+
+
+def careful_call(op: Op, signature: Signature, constant: str) -> str:
+    key = "None" if op.kernel and op.kernel.python else "_key"
+    out = ["out=out"] * signature.takes_out
+    call = layout.call(f"return {constant}.call", key, *signature.names, *out)
+    return layout.lay_out(call, 1)
+
+
+def planned_call(
+    op: Op, analysis: Analysis, signature: Signature, constant: str
+) -> list[str]:
+    """The statements inside the `try`."""
+    pairs = list(zip(op.arguments, signature.names, strict=True))
+    key = layout.tuple_of(_key(analysis, pairs, signature.takes_out))
+    out = "out" if signature.takes_out else "None"
+    arguments = _native_arguments(analysis, pairs, constant)
+    call = layout.call(f"return {constant}.plans[_key]", out, *arguments)
+    return [layout.lay_out(layout.prefixed("_key = ", key), 3), layout.lay_out(call, 3)]
+
+
+def _key(
+    analysis: Analysis, pairs: list[tuple[Argument, str]], takes_out: bool
+) -> list[Code]:
+    planned = planned_attributes(analysis)
+    # The choice among variants looks at strides.
+    has_space = any(each.backend.space for each in analysis.natives)
+    strided = has_space or isinstance(analysis.compute, Matmul)
+    key: list[Code] = []
+    for argument, name in pairs:
+        type = argument.type
+        if type.kind is not Kind.TENSOR:
+            if argument.name in planned:
+                key.append(f"_rt.frozen({name})" if type.is_list else name)
+                # 1 and 1.0 are equal keys, but different binaries.
+                key += [f"{name}.__class__"] * (type.kind is Kind.SCALAR)
+        elif type.is_list:
+            key.append(f"_rt.keys_of({name}{', True' * strided})")
+        elif argument.optional:
+            key.append(f"_rt.key_of({name}{', True' * strided})")
+        else:
+            key += [
+                f"{name}.{fact}" for fact in ("__class__", "dtype", "shape", "device")
+            ]
+            key += [f"_rt.strides({name})"] * strided
+    # No stub knows the shapes that a user's own rule gives.
+    delegated = any(isinstance(step, Delegate) for step in analysis.steps)
+    if takes_out and (strided or delegated):
+        key.append(f"_rt.key_of(out{', True' * strided})")
+    return key
+
+
+def _native_arguments(
+    analysis: Analysis, pairs: list[tuple[Argument, str]], constant: str
+) -> list[str]:
+    """In the order of `Call.native_scalars`, and then the tensors."""
+    scalars, lengths, tensors = [], [], []
+    for index, (argument, name) in enumerate(pairs):
+        type = argument.type
+        spread = f"*{constant}.spread({index}, {name})"
+        if type.kind is Kind.TENSOR and type.is_list:
+            lengths.append(spread)
+            tensors.append(f"*({name} or ())" if argument.optional else f"*{name}")
+        elif type.kind is Kind.TENSOR:
+            tensors.append(name)
+        elif is_passed(analysis, argument):
+            is_plain = not (argument.optional or type.is_list or type.record)
+            scalars.append(name if is_plain else spread)
+    return [*scalars, *lengths, *tensors]
