@@ -54,3 +54,11 @@ def package(tmp_path_factory):
             sys.path.remove(str(folder))
 
     return make
+
+
+@pytest.fixture
+def device(request):
+    """Under `devices.on(...)`: `device(ops).cast(...)` runs there, on NumPy's arrays."""
+    from tests.support.devices import DEVICES, Bound
+
+    return lambda ops: Bound(DEVICES[request.param], ops)
