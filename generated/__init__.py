@@ -29,8 +29,7 @@ if _typing.TYPE_CHECKING:
     from ._ops.add_relu_cast import add_relu_cast
     from ._ops.cast import cast
     from ._ops.dequantize import dequantize
-    from ._ops.gemm import gemm
-    from ._ops.gemm import gemm_
+    from ._ops.gemm import gemm, gemm_
     from ._ops.linear import linear
     from ._ops.linear_gelu import linear_gelu
     from ._ops.linear_int4 import linear_int4
@@ -48,13 +47,13 @@ __all__ = [
     "dequantize",
     "gemm",
     "gemm_",
+    "infer_meta",
     "linear",
     "linear_gelu",
     "linear_int4",
     "quantize",
     "quantize_blocks",
+    "register_torch",
     "scaled_gemm",
     "sub_relu_cast",
-    "infer_meta",
-    "register_torch",
 ]

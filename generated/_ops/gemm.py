@@ -127,7 +127,7 @@ def _infer_gemm(
             names=("a", "b"),
         ),
         formula=lambda _xp: {
-            "out": alpha * _xp.linear_product(_xp.tensor("a", a), _xp.tensor("b", b)) + (0 if c is None or beta == 0 else beta * _xp.tensor("c", c)),
+            "out": alpha * _xp.linear_product(_xp.factor("a", a), _xp.factor("b", b)) + (0 if c is None or beta == 0 else beta * _xp.tensor("c", c)),
         },
     )
 # fmt: on

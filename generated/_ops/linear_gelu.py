@@ -69,7 +69,7 @@ def _infer_linear_gelu(
             names=("x", "weight"),
         ),
         formula=lambda _xp: {
-            "out": _xp.gelu(_xp.product(_xp.tensor("x", x), _xp.transposed(_xp.tensor("weight", weight))) + _xp.tensor("bias", bias)),
+            "out": _xp.gelu(_xp.product(_xp.factor("x", x), _xp.transposed(_xp.factor("weight", weight))) + _xp.tensor("bias", bias)),
         },
     )
 # fmt: on

@@ -60,7 +60,7 @@ def _infer_linear_int4(
         raise TypeError(f"'x' is {x.dtype}, but must be float16, bfloat16 or float32")
     if weight.dtype != _rt.DTYPES["int4_x2"]:
         raise TypeError(f"'weight' is {weight.dtype}, but must be int4_x2")
-    if not x.ndim >= 1:
+    if x.ndim < 1:
         raise ValueError(f"'x' has shape {x.shape}, but needs (*_, K)")
     if weight.ndim != 2:
         raise ValueError(f"'weight' has shape {weight.shape}, but needs (N, K)")
@@ -112,7 +112,7 @@ def _infer_linear_int4(
             names=("x", "weight"),
         ),
         formula=lambda _xp: {
-            "out": _xp.linear_product(_xp.tensor("x", x), _xp.transposed(_xp.tensor("weight", weight) * _xp.block_repeat(_xp.tensor("scale", scale), weight_block, weight.shape))) + _xp.tensor("bias", bias),
+            "out": _xp.linear_product(_xp.factor("x", x), _xp.transposed(_xp.tensor("weight", weight) * _xp.block_repeat(_xp.tensor("scale", scale), weight_block, weight.shape))) + _xp.tensor("bias", bias),
         },
     )
 # fmt: on

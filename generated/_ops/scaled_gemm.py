@@ -67,9 +67,9 @@ def _infer_scaled_gemm(
     bias: _rt.Meta | None,
     out_dtype: _rt.DType | None,
 ) -> _rt.Inference:
-    if not a.ndim >= 2:
+    if a.ndim < 2:
         raise ValueError(f"'a' has shape {a.shape}, but needs (*_, M, K)")
-    if not b.ndim >= 2:
+    if b.ndim < 2:
         raise ValueError(f"'b' has shape {b.shape}, but needs (*_, K, N)")
     M = a.shape[-2]
     K = a.shape[-1]
@@ -128,7 +128,7 @@ def _infer_scaled_gemm(
             names=("a", "b"),
         ),
         formula=lambda _xp: {
-            "out": _xp.product(_xp.tensor("a", a), _xp.tensor("b", b)) * _xp.tensor("scale_a", scale_a) * _xp.tensor("scale_b", scale_b) + _xp.tensor("bias", bias),
+            "out": _xp.product(_xp.factor("a", a), _xp.factor("b", b)) * _xp.tensor("scale_a", scale_a) * _xp.tensor("scale_b", scale_b) + _xp.tensor("bias", bias),
         },
     )
 # fmt: on

@@ -22,7 +22,7 @@ void launch_linear_int4(
       std::is_same_v<x_t, opgen::float16> || std::is_same_v<x_t, opgen::bfloat16> || std::is_same_v<x_t, float>,
       "needs x.dtype in (float16, bfloat16, float32)");
   static_assert(std::is_same_v<weight_t, opgen::int4_x2>, "needs weight.dtype == int4_x2");
-  if (!(x.rank >= 1)) {
+  if (x.rank < 1) {
     opgen::refuse(Fault::value, "'x' has shape ", x.sizes(), ", but needs (*_, K)");
   }
   if (weight.rank != 2) {
@@ -35,18 +35,17 @@ void launch_linear_int4(
   const int64_t N_ = checked::size(weight, 0);
   if (checked::size(weight, 1) != K_) {
     opgen::refuse(
-        Fault::value, "'weight' has shape ", weight.sizes(), ", but needs (N, K)", ", with K = ",
-        K_);
+        Fault::value, "'weight' has shape ", weight.sizes(), ", but needs (N, K), with K = ", K_);
   }
   const int64_t groups = checked::size(scale, 1);
   if (K_ != 0 && (!(groups > 0) || checked::mod(K_, groups) != 0)) {
     opgen::refuse(
-        Fault::value, "needs K == 0 or groups > 0 and K % groups == 0", ", but K is ", K_,
+        Fault::value, "needs K == 0 or groups > 0 and K % groups == 0, but K is ", K_,
         ", groups is ", groups);
   }
   if (checked::size(scale, 0) != N_) {
     opgen::refuse(
-        Fault::value, "'scale' has shape ", scale.sizes(), ", but needs (N, groups)", ", with N = ",
+        Fault::value, "'scale' has shape ", scale.sizes(), ", but needs (N, groups), with N = ",
         N_);
   }
   const int64_t weight_block = checked::block_size(weight.sizes(), checked::floor_div(K_, checked::max(groups, 1)), scale);

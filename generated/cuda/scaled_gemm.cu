@@ -20,10 +20,10 @@ void launch_scaled_gemm(
     opgen::Tensor<out_t> out, opgen::Workspace workspace, cudaStream_t stream) {
   namespace checked = opgen::checked;
   using opgen::Fault;
-  if (!(a.rank >= 2)) {
+  if (a.rank < 2) {
     opgen::refuse(Fault::value, "'a' has shape ", a.sizes(), ", but needs (*_, M, K)");
   }
-  if (!(b.rank >= 2)) {
+  if (b.rank < 2) {
     opgen::refuse(Fault::value, "'b' has shape ", b.sizes(), ", but needs (*_, K, N)");
   }
   const int64_t M_ = checked::size(a, -2);
@@ -31,19 +31,19 @@ void launch_scaled_gemm(
   const int64_t N_ = checked::size(b, -1);
   if (checked::size(b, -2) != K_) {
     opgen::refuse(
-        Fault::value, "'b' has shape ", b.sizes(), ", but needs (*_, K, N)", ", with K = ", K_);
+        Fault::value, "'b' has shape ", b.sizes(), ", but needs (*_, K, N), with K = ", K_);
   }
   const int64_t scale_a_form = scale_a.rank == 2 && checked::size(scale_a, 0) == M_ && checked::size(scale_a, 1) == 1 ? 0 : (scale_a.rank == 0 ? 1 : (scale_a.rank == 1 && checked::size(scale_a, 0) == 1 ? 2 : (scale_a.rank == 2 && checked::size(scale_a, 0) == 1 && checked::size(scale_a, 1) == 1 ? 3 : -1)));
   if (scale_a_form == (-1)) {
     opgen::refuse(
         Fault::value, "'scale_a' has shape ", scale_a.sizes(),
-        ", but needs (M, 1) or () or (1,) or (1, 1)", ", with M = ", M_);
+        ", but needs (M, 1) or () or (1,) or (1, 1), with M = ", M_);
   }
   const int64_t scale_b_form = scale_b.rank == 2 && checked::size(scale_b, 0) == 1 && checked::size(scale_b, 1) == N_ ? 0 : (scale_b.rank == 0 ? 1 : (scale_b.rank == 1 && checked::size(scale_b, 0) == 1 ? 2 : (scale_b.rank == 2 && checked::size(scale_b, 0) == 1 && checked::size(scale_b, 1) == 1 ? 3 : -1)));
   if (scale_b_form == (-1)) {
     opgen::refuse(
         Fault::value, "'scale_b' has shape ", scale_b.sizes(),
-        ", but needs (1, N) or () or (1,) or (1, 1)", ", with N = ", N_);
+        ", but needs (1, N) or () or (1,) or (1, 1), with N = ", N_);
   }
   const opgen::Shape the_shape = checked::product_shape("a", a, false, "b", b, false);
   checked::check_broadcast("scale_a", scale_a, the_shape);

@@ -17,7 +17,7 @@ _STEPS = ("to", "block_max", "gcd", "ceil_div", "round_up", "aligned", "contains
 def formula_of(
     analysis: Analysis, as_text: Callable[[Node], str]
 ) -> layout.Code | None:
-    """A function of a `runtime.Algebra`, unless the lines have no gradient."""
+    """A function of a runtime's `Algebra`, unless the lines have no gradient."""
     compute = analysis.compute
     if not compute or analysis.entry.backward:
         return None
@@ -55,15 +55,14 @@ def formula_of(
         assert isinstance(node, Call)
         return call(f"_xp.{node.function}", *map(convert, node.arguments))
 
-    def tensor(name: str) -> Node:
-        described = Name(as_text(Name(name)))
-        return call("_xp.tensor", Constant(name), described)
+    def tensor(name: str, reading: str = "tensor") -> Node:
+        return call(f"_xp.{reading}", Constant(name), Name(as_text(Name(name))))
 
     def repeated(value: Node, block: Node, shape: Node) -> Node:
         return call("_xp.block_repeat", value, convert(block), convert(shape))
 
     def factor(side: Factor) -> Node:
-        value = tensor(side.tensor)
+        value = tensor(side.tensor, "tensor" if side.scale else "factor")
         if side.scale and side.block:
             shape = nodes.Attribute(Name(side.tensor), "shape")
             value = Binary("*", value, repeated(tensor(side.scale), side.block, shape))

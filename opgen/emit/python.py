@@ -156,33 +156,34 @@ def record_class(record: Record) -> str:
     return block(*lines)
 
 
-class Export(NamedTuple):
-    """A public name of the package, and the module that has it."""
+class Exports(NamedTuple):
+    """The package's public names."""
 
-    name: str
-    module: str
-    statement: str
-    # What keeps black from splitting its line in the table of names, if anything must.
-    skip: str
+    # Each with its module, as an item of a dict.
+    homes: list[str]
+    imports: list[str]
+    names: list[str]
 
 
-def exports(package: Package) -> list[Export]:
-    homes = [(name, f"_ops.{m.name}") for m in package.modules for name in m.functions]
-    homes += [(each.name, "_records") for each in package.registry.spec.records]
-    return [
-        Export(
-            name,
-            module,
-            _import(name, module),
-            "  # fmt: skip" * (len(name + module) > 72),
-        )
-        for name, module in sorted(homes, key=lambda each: each[::-1])
+def exports(package: Package) -> Exports:
+    found = {f"_ops.{each.name}": sorted(each.functions) for each in package.modules}
+    if records := package.registry.spec.records:
+        found["_records"] = sorted(each.name for each in records)
+    by_module = sorted(found.items())
+    homes = [
+        f'        "{n}": "{module}",' for module, names in by_module for n in names
     ]
+    public = [name for names in found.values() for name in names]
+    return Exports(
+        [each if layout.fits(each) else f"{each}  # fmt: skip" for each in homes],
+        [_import(*each) for each in by_module],
+        sorted([*public, "infer_meta", "register_torch"]),
+    )
 
 
-def _import(name: str, module: str) -> str:
-    line = f"    from .{module} import {name}"
+def _import(module: str, names: list[str]) -> str:
+    line = f"    from .{module} import {', '.join(names)}"
     if layout.fits(line):
         return line
-    exploded = layout.exploded(layout.Group(f"from .{module} import (", [name]), 1)
+    exploded = layout.exploded(layout.Group(f"from .{module} import (", names), 1)
     return exploded if layout.settled(exploded) else f"{line}  # fmt: skip"

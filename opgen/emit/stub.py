@@ -2,6 +2,7 @@
 
 import posixpath
 from collections.abc import Iterator
+from itertools import groupby
 from typing import NamedTuple
 
 from opgen.diagnostics import Span
@@ -193,7 +194,7 @@ class StubBuilder:
 
     def _check(self, check: Check) -> str:
         condition, scope = check.condition, self.analysis.scope
-        parts = [*map(self._shown, check.message)]
+        parts = [*self._shown(check.message)]
         if any(isinstance(p, Node) and scope.is_dtype(p) for p in check.message):
             parts = [string_literal(f"needs {unparse(condition)}")]
         if check.fault == "type" and scope.is_static(condition):
@@ -206,7 +207,9 @@ class StubBuilder:
         body = refusal.replace("\n", "\n  ")
         return f"{loop}if ({self.show(nodes.negation(condition))}) {{\n  {body}\n}}"
 
-    def _shown(self, part: str | Node) -> str:
-        if isinstance(part, str):
-            return string_literal(part)
-        return "" if self.analysis.scope.is_dtype(part) else self.show(part)
+    def _shown(self, message: tuple[str | Node, ...]) -> Iterator[str]:
+        for is_text, parts in groupby(message, lambda part: isinstance(part, str)):
+            if is_text:
+                yield string_literal("".join(map(str, parts)))
+            else:
+                yield from (self.show(each) for each in parts if isinstance(each, Node))

@@ -209,6 +209,8 @@ def negation(test: Node) -> Node:
             return operand
         case Binary(relation, left, right) if relation in _OPPOSITES:
             return Binary(_OPPOSITES[relation], left, right)
+        case Binary(">=", Attribute(_, "ndim") as rank, least):
+            return Binary("<", rank, least)
         case Binary("and", left, right):
             return any_of([negation(left), negation(right)])
         case Binary("or", left, right):

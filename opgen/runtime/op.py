@@ -15,7 +15,7 @@ from opgen.runtime.execution import Execution
 from opgen.runtime.functions import call_function
 from opgen.runtime.kernels import Backend, Route
 from opgen.runtime.meta import Meta
-from opgen.runtime.parameters import Parameter, Result, listed
+from opgen.runtime.parameters import REQUIRED, Parameter, Result, listed
 from opgen.runtime.plans import MAX_PLANS, Device, Returned, Shortcut
 
 _OUT = Parameter("out", "tensor")
@@ -159,6 +159,34 @@ class Op:
                     )
         return first[1] if first else library_named("numpy")
 
+    def check(
+        self, library: Library, arguments: Sequence[Any], out: Any
+    ) -> tuple[Call, Device, dict[str, Any]]:
+        """The call, its device, and the outputs that are the caller's own arrays."""
+        call = Call(self, arguments)
+        with naming(self.name):
+            device = self._device(library, arguments, out)
+            return call, device, self._given_outputs(call, library, out)
+
+    def invoke(self, arguments: Sequence[Any]) -> Any:
+        """Calls the binding with a value for each parameter."""
+        if not self._keywords:
+            return self.binding(*arguments)
+        count = len(arguments) - len(self._keywords)
+        keywords = dict(zip(self._keywords, arguments[count:], strict=True))
+        return self.binding(*arguments[:count], **keywords)
+
+    @cached_property
+    def _keywords(self) -> list[str]:
+        names = zip(self.signature.parameters, self.parameters, strict=False)
+        return [name for name, parameter in names if parameter.keyword_only]
+
+    @cached_property
+    def defaults(self) -> list[Any]:
+        """Each parameter's, or `REQUIRED`."""
+        declared = [*self.signature.parameters.values()][: len(self.parameters)]
+        return [REQUIRED if p.default is p.empty else p.default for p in declared]
+
     def run(
         self,
         library: Library,
@@ -180,10 +208,7 @@ class Op:
         route: Route | None = None,
     ) -> dict[str, Any]:
         """Every result by name. With a `key`, it leaves a plan for the next such call."""
-        call = Call(self, arguments)
-        with naming(self.name):
-            device = self._device(library, arguments, out)
-            given = self._given_outputs(call, library, out)
+        call, device, given = self.check(library, arguments, out)
         results = {r.name: call.arguments[r.into] for r in self.results if r.into}
         if self.python:
             return (
@@ -201,10 +226,13 @@ class Op:
             and _is_plain(call, arguments)
             and (plan := execution.plan())
         ):
-            if len(self.plans) >= MAX_PLANS:
-                self.plans.clear()
-            self.plans[key] = library.shortcut(plan)
+            self.remember(key, library.shortcut(plan))
         return {each.name: results.get(each.name, returned) for each in self.results}
+
+    def remember(self, key: Hashable, shortcut: Shortcut) -> None:
+        if len(self.plans) >= MAX_PLANS:
+            self.plans.clear()
+        self.plans[key] = shortcut
 
     def _device(self, library: Library, arguments: Sequence[Any], out: Any) -> Device:
         found = {library.device(v): p.name for p, v in self.tensors_in(arguments, out)}
@@ -216,7 +244,6 @@ class Op:
         return next(iter(found), Device(next(iter(self.backends), "cpu")))
 
     def _given_outputs(self, call: Call, library: Library, out: Any) -> dict[str, Any]:
-        """The outputs that are the caller's own arrays."""
         given = {r.name: call.arguments[r.into] for r in self.fresh_results if r.into}
         written = {r.into: call.arguments[r.into] for r in self.results if r.into}
         written |= {
@@ -245,7 +272,8 @@ def route_for(library: Library, device: Device) -> Route:
         return Route(device.kind)
     from opgen.runtime.native import cuda_target
 
-    return Route("cuda", cuda_target(device.ordinal), library.allows_tf32())
+    target = cuda_target(device.ordinal)
+    return Route("cuda", target, library.allows_tf32(), ordinal=device.ordinal)
 
 
 def allocate(

@@ -1,0 +1,55 @@
+"""A binding's call, made through PyTorch's dispatcher. `torch.compile` traces this file."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import torch
+
+from opgen.runtime.arrays import as_result
+from opgen.runtime.op import Op
+from opgen.runtime.torch.arguments import flattened
+from opgen.runtime.torch.registration import registered
+
+
+@torch.compiler.assume_constant_result  # type: ignore[untyped-decorator]
+def _registration(op: Op) -> tuple[str, str, tuple[str, ...], tuple[str, ...]]:
+    """The overload's two names, its keywords and its results. It is registered by now."""
+    found = registered(op, compilable=True)
+    schema = found.overload._schema
+    names = schema.name.partition("::")[2], schema.overload_name or "default"
+    return *names, found.keywords, tuple(each.name for each in found.results)
+
+
+def dispatched(op: Op, arguments: Sequence[Any], out: Any) -> Any:
+    name, overload, keywords, returned_names = _registration(op)
+    function = getattr(getattr(getattr(torch.ops, op.namespace), name), overload)
+    values = flattened(op, arguments)
+    count = len(values) - len(keywords)
+    returned = function(
+        *values[:count], **dict(zip(keywords, values[count:], strict=True))
+    )
+
+    given = {p.name: v for p, v in zip(op.parameters, arguments, strict=True)}
+    results = []
+    for each in op.results:
+        if each.into:
+            results.append(given[each.into])
+        elif not each.intermediate:
+            several = len(returned_names) > 1
+            results.append(
+                returned[returned_names.index(each.name)] if several else returned
+            )
+    if out is None or out is results[0]:
+        return as_result(results)
+    return _copied(op, results[0], out)
+
+
+def _copied(op: Op, result: torch.Tensor, out: torch.Tensor) -> torch.Tensor:
+    if result.dtype == torch.float4_e2m1fn_x2 and out.dtype == torch.uint8:
+        result = result.view(torch.uint8)
+    if out.dtype != result.dtype:
+        raise TypeError(f"{op.name}: 'out' is {out.dtype}, but must be {result.dtype}")
+    if out.shape != result.shape:
+        shapes = f"{tuple(out.shape)}, but needs {tuple(result.shape)}"
+        raise ValueError(f"{op.name}: 'out' has shape {shapes}")
+    return out.copy_(result)
