@@ -5,7 +5,7 @@ from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator
 from pathlib import Path
 
-from opgen.building import Outcome, build
+from opgen.building import Outcome, build, default_output
 
 
 def add_package_arguments(parser: ArgumentParser) -> None:
@@ -72,6 +72,10 @@ def build_package(arguments: Namespace, write: bool = True) -> Outcome:
             file=sys.stderr,
         )
     return outcome
+
+
+def package_name(arguments: Namespace) -> str:
+    return str((arguments.output or default_output(arguments.specs)).resolve().name)
 
 
 def _diff(outcome: Outcome) -> Iterator[str]:

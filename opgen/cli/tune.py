@@ -13,10 +13,11 @@ from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn
 from rich.table import Column, Table
 
-from opgen.cli.build import add_package_arguments, build_package
+from opgen.cli.build import add_package_arguments, build_package, package_name
 from opgen.errors import UsageError
 from opgen.registry import Registry, load
 from opgen.runtime.tuning.entries import TuningWarning
+from opgen.trial.staging import find_op
 from opgen.trial.subject import Request
 from opgen.tune import plot, requests, store
 from opgen.tune.contest import Outcome, Rules
@@ -76,7 +77,7 @@ def run(arguments: Namespace) -> int:
     if arguments.plot:
         plot.check(arguments.plot)
     registry = load(*arguments.specs, compat=arguments.compat)
-    folder = arguments.specs[0].parent / "tuning"
+    folder = store.folder_of(registry)
     results: list[Outcome | Failure] = []
     with warnings.catch_warnings(action="always", category=TuningWarning):
         warnings.showwarning = _show_warning
@@ -86,7 +87,7 @@ def run(arguments: Namespace) -> int:
             )
         if calls := _requests(arguments, registry, name, words):
             deadline = started + (arguments.budget or float("inf"))
-            results = _sweep(arguments, registry, folder, calls, deadline)
+            results = _sweep(arguments, registry, calls, deadline)
     outcomes = [each for each in results if isinstance(each, Outcome)]
     _print_outcomes(outcomes)
     if arguments.plot and any(each.entry for each in outcomes):
@@ -115,7 +116,7 @@ def _split(paths: Sequence[Path]) -> tuple[list[Path], str | None, list[str]]:
 def _requests(
     arguments: Namespace, registry: Registry, name: str | None, words: list[str]
 ) -> list[Request]:
-    op = requests.find_op(registry, name) if name else None
+    op = find_op(registry, name) if name else None
     found = []
     for path in arguments.recordings:
         found += requests.from_recording(registry, path, name)
@@ -129,7 +130,6 @@ def _requests(
 def _sweep(
     arguments: Namespace,
     registry: Registry,
-    folder: Path,
     calls: list[Request],
     deadline: float,
 ) -> list[Outcome | Failure]:
@@ -148,7 +148,12 @@ def _sweep(
                 print(f"{phase} {done}/{total}", file=sys.stderr)
 
         sweep = Sweep(
-            registry, folder, rules, arguments.scheduler, arguments.jobs, show
+            registry,
+            package_name(arguments),
+            rules,
+            arguments.scheduler,
+            arguments.jobs,
+            show,
         )
         try:
             with closing(sweep.run(calls)) as results:

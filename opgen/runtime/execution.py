@@ -13,6 +13,7 @@ from opgen.runtime.call import Call
 from opgen.runtime.faults import VariantRefused, refusal_in
 from opgen.runtime.kernels import Backend, Choice, Route
 from opgen.runtime.meta import Meta
+from opgen.runtime.padding import padded_copy, padding
 from opgen.runtime.parameters import listed
 from opgen.runtime.plans import Detour, Device, Plan
 
@@ -22,6 +23,10 @@ if TYPE_CHECKING:
 
 class CopyWarning(UserWarning):
     """A tensor was copied to fit a kernel. Shown under `OPGEN_COPIES=warn`."""
+
+
+class FallbackWarning(UserWarning):
+    """A compiled package lacks the best variant for a call, and ran another."""
 
 
 @dataclass
@@ -76,16 +81,23 @@ class Execution:
 
     def run(self, variants: Iterable[Variant]) -> Any:
         """Runs the first variant that takes the call, and gives what its stub returns."""
-        from opgen.runtime.native import SlowKernelError
+        from opgen.runtime.native import NotPrebuiltError, SlowKernelError
 
+        if path := os.environ.get("OPGEN_RECORD"):
+            from opgen.runtime.tuning import recording
+
+            recording.record(path, recording.of(self.call, self.route, self.out))
         faults: list[Exception] = []
         for variant in variants:
             choice = self.backend.choose(self.call, self.route, variant, self.out)
             try:
                 returned = self._attempt(choice)
-            except (SlowKernelError, VariantRefused) as error:
+            except (NotPrebuiltError, SlowKernelError, VariantRefused) as error:
                 faults.append(error)
                 continue
+            if faults and isinstance(faults[0], NotPrebuiltError):
+                message = f"a variant that may be slower stands in. {faults[0]}"
+                warnings.warn(message, FallbackWarning, stacklevel=2)
             # Another call with this key may have addresses that suit an earlier variant.
             if not any(isinstance(each, VariantRefused) for each in faults):
                 self.settled = choice
@@ -94,9 +106,19 @@ class Execution:
 
     def launcher(self, choice: Choice) -> Callable[[], Any]:
         """After `run`: the bare native call again, as for timing it."""
-        function = self.backend.load(self.call, choice.compilation)
-        arguments = self._arguments(choice)
+        function, arguments = self._repeated(choice), self._arguments(choice)
         return lambda: function(*arguments)
+
+    def _repeated(self, choice: Choice) -> Callable[..., Any]:
+        """The native function, with any padding that must come before it."""
+        function = self.backend.load(self.call, choice.compilation)
+        places = [len(self.scalars) + index for index in self._to_pad(choice)]
+        return padding(function, self.library, places) if places else function
+
+    def _to_pad(self, choice: Choice) -> list[int]:
+        """A CUDA kernel makes its own padded copies, in its workspace."""
+        names = choice.padded if self.backend.device == "cpu" else ()
+        return [index for index, slot in enumerate(self.slots) if slot.name in names]
 
     def _arguments(self, choice: Choice) -> list[Any]:
         exported = []
@@ -113,6 +135,8 @@ class Execution:
 
     def _attempt(self, choice: Choice) -> Any:
         function = self.backend.load(self.call, choice.compilation)
+        for slot in map(self.slots.__getitem__, self._to_pad(choice)):
+            slot.copy = padded_copy(self.library, slot.array)
         while True:
             try:
                 returned = function(*self._arguments(choice))
@@ -163,7 +187,7 @@ class Execution:
         written += [each for each in outputs if isinstance(each, int)]
         shown = (each for each in op.results if not each.intermediate)
         return Plan(
-            self._guarded(self.backend.load(call, choice.compilation)),
+            self._guarded(self._repeated(choice)),
             self.device,
             [
                 None if s.array is None else self.library.describe(s.array)

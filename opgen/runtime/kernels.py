@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from functools import cached_property
 from importlib import import_module
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -12,10 +14,16 @@ from opgen.dtypes import DTYPES
 from opgen.runtime.call import Call
 from opgen.runtime.gemm.problem import Problem, Unit, View, describe
 from opgen.runtime.meta import Meta
+from opgen.runtime.padding import unaligned_factors
 
 if TYPE_CHECKING:
     from opgen.runtime.native import Compilation
     from opgen.space import Space, Variant
+
+# The package's folder of tuning files.
+TUNING = "tuning"
+# In a tuned variant: the bytes that it needs of every address. No parameter has this name.
+ALIGNED_TO = "aligned to"
 
 
 class Route(NamedTuple):
@@ -27,6 +35,8 @@ class Route(NamedTuple):
     tf32: bool = False
     # Changes each compilation before it is built, as by adding a sanitizer's flags.
     adjust: Callable[[Compilation], Compilation] | None = None
+    # Of the GPU, whose name tells which tuning entries hold.
+    ordinal: int = 0
 
 
 class Choice(NamedTuple):
@@ -35,6 +45,8 @@ class Choice(NamedTuple):
     variant: Variant
     compilation: Compilation
     workspace: int
+    # The tensors of which it takes copies with rows of whole 16-byte vectors.
+    padded: tuple[str, ...] = ()
 
 
 class Backend:
@@ -74,12 +86,32 @@ class Backend:
     def variants(
         self, call: Call, route: Route, out: Meta | None = None
     ) -> Iterator[Variant]:
-        """Those that suit the call, the default first. `out` is one that was given.
+        """Those to try, in order: the tuned ones, and then the `candidates`.
 
-        The stub may yet refuse one, for the call's addresses or strides.
+        `out` is one that was given. The stub may yet refuse a variant, for the call's
+        addresses or strides.
         """
+        candidates = self.candidates(call, route, out)
+        if not (self.has_variants and (call.op.folder / TUNING).is_dir()):
+            return candidates
+        from opgen.runtime.tuning.packaged import tuned_variants
+
+        tuned = tuned_variants(self, call, route, out)
+        return chain((v for v in tuned if self.suits(call, route, v, out)), candidates)
+
+    def candidates(
+        self, call: Call, route: Route, out: Meta | None = None
+    ) -> Iterator[Variant]:
+        """Those that suit the call, the default first."""
         self._check_architecture(route)
         return self._declared(call) if self.has_variants else iter([{}])
+
+    def suits(
+        self, call: Call, route: Route, variant: Variant, out: Meta | None = None
+    ) -> bool:
+        """Whether a tuned variant is among the `candidates`."""
+        own = parameters_of(variant)
+        return bool(self.space and own in self.space and self.accepts(call, own))
 
     def accepts(self, call: Call, variant: Variant) -> bool:
         """Whether a variant of the declared space passes its `require` lines."""
@@ -96,18 +128,35 @@ class Backend:
             for name, each in parameters.items()
         ]
 
-    def _check_architecture(self, route: Route) -> None:
+    def runs_on(self, route: Route) -> bool:
+        """Whether its range of architectures has the route's target."""
+        if not (route.target and route.target.startswith("sm_")):
+            return True
         least, most = self.architectures
-        if (least or most) and route.target and route.target.startswith("sm_"):
-            found = int(route.target[3:].rstrip("af"))
-            if not (least or 0) <= found <= (most or found):
-                wanted = f"sm_{least or 0} to {f'sm_{most}' if most else 'the newest'}"
-                raise ValueError(
-                    f"its kernel is for {wanted}, but the GPU is sm_{found}"
-                )
+        found = int(route.target[3:].rstrip("af"))
+        return (least or 0) <= found <= (most or found)
+
+    def _check_architecture(self, route: Route) -> None:
+        if not self.runs_on(route):
+            least, most = self.architectures
+            wanted = f"sm_{least or 0} to {f'sm_{most}' if most else 'the newest'}"
+            found = str(route.target).rstrip("af")
+            raise ValueError(f"its kernel is for {wanted}, but the GPU is {found}")
 
     def choose(
         self, call: Call, route: Route, variant: Variant, out: Meta | None = None
+    ) -> Choice:
+        choice = self._choose(call, route, parameters_of(variant), out)
+        compilation = choice.compilation
+        if ALIGNED_TO in variant:
+            flag = f"-DOPGEN_TUNED_ALIGNMENT={int(variant[ALIGNED_TO])}"
+            compilation = replace(compilation, flags=(*compilation.flags, flag))
+        if route.adjust:
+            compilation = route.adjust(compilation)
+        return choice._replace(variant=variant, compilation=compilation)
+
+    def _choose(
+        self, call: Call, route: Route, variant: Variant, out: Meta | None
     ) -> Choice:
         key = [hex(self.space.encode(variant))] if self.space else []
         size = call.inference.workspace.get(self.device)
@@ -134,7 +183,7 @@ class Backend:
             # A fused multiply-add would give other bits than the CPU does.
             flags = ("--fmad=false", *flags)
         folder = call.op.folder
-        compilation = Compilation(
+        return Compilation(
             f"{Path(self.stub).stem}<{arguments.replace('opgen::', '')}>",
             self.device,
             "\n".join(lines) + "\n",
@@ -145,7 +194,6 @@ class Backend:
             torch_headers=self.torch_headers,
             builtin=bool(unit and unit.cutlass),
         )
-        return route.adjust(compilation) if route.adjust else compilation
 
     def load(self, call: Call, compilation: Compilation) -> Callable[..., Any]:
         """Compiles on first need."""
@@ -196,23 +244,39 @@ class Gemm(Backend):
             target=route.target,
         )
 
-    def variants(
+    def candidates(
         self, call: Call, route: Route, out: Meta | None = None
     ) -> Iterator[Variant]:
         self._check_architecture(route)
         allowed = [*self._declared(call)] or self.core.default_space(route.target)
-        found: Iterator[Variant] = self.core.candidates(
-            self.problem(call, route, out), allowed
-        )
-        return found
+        found = [*self.core.candidates(self.problem(call, route, out), allowed)]
+        if self.device == "cpu" and unaligned_factors(call):
+            found += [{**each, "pad": "needed"} for each in found]
+        return iter(found)
 
-    def choose(
+    def suits(
         self, call: Call, route: Route, variant: Variant, out: Meta | None = None
+    ) -> bool:
+        return parameters_of(variant) in self.candidates(call, route, out)
+
+    def _choose(
+        self, call: Call, route: Route, variant: Variant, out: Meta | None
     ) -> Choice:
-        unit = self.core.unit(self.problem(call, route, out), variant)
-        return Choice(
-            variant, self._compilation(call, route, [unit.tile], unit), unit.workspace
-        )
+        problem, product = self.problem(call, route, out), call.inference.product
+        assert product
+        unit = self.core.unit(problem, variant)
+        if self.device == "cpu":
+            padded = unaligned_factors(call) if "pad" in variant else ()
+        else:
+            names = dict(zip("ab", product.names, strict=True))
+            padded = tuple(names.get(r, r) for r in self.core.padded(problem, variant))
+        compilation = self._compilation(call, route, [unit.tile], unit)
+        return Choice(variant, compilation, unit.workspace, padded)
+
+
+def parameters_of(variant: Variant) -> Variant:
+    """Without what the tuner has added."""
+    return {name: value for name, value in variant.items() if name != ALIGNED_TO}
 
 
 def _view(meta: Meta) -> View:

@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Iterator
 from itertools import combinations, islice
 
-from opgen.runtime.tuning.calls import Layout, Tensors, listed
+from opgen.runtime.tuning.calls import Layout, listed
 from opgen.trial.subject import Request
 
 # A tensor's name, its place in its list, and one of its axes.
@@ -58,12 +58,8 @@ def _dimensions(
         if free.issuperset(axes):
             # A doubling suits any rule of divisibility, and a step of one any limit.
             unit = math.gcd(*map(sizes.__getitem__, axes))
-            if any(
-                map(
-                    is_call,
-                    filter(None, (_moved(request, axes, s) for s in (unit, -1))),
-                )
-            ):
+            probes = filter(None, (_moved(request, axes, step) for step in (unit, -1)))
+            if any(map(is_call, probes)):
                 free.difference_update(axes)
                 yield axes
 
@@ -76,11 +72,8 @@ def _moved(request: Request, axes: tuple[Axis, ...], step: int) -> Request | Non
         return None
     for name, place, axis in axes:
         layouts[name][place] = _resized(layouts[name][place], axis, unit, step)
-    tensors: dict[str, Tensors] = {
-        name: layouts[name][0] if isinstance(old, Layout) else old and layouts[name]
-        for name, old in request.tensors.items()
-    }
-    return request._replace(tensors=tensors)
+    moved = {name: iter(each) for name, each in layouts.items()}
+    return request.relaid(lambda name, _: next(moved[name]))
 
 
 def _resized(layout: Layout, axis: int, unit: int, step: int) -> Layout:

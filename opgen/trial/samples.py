@@ -2,19 +2,22 @@
 
 import inspect
 import math
-from collections.abc import Callable, Mapping
-from pkgutil import resolve_name
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
 
 from opgen.dtypes import DTYPES, DType
 from opgen.errors import OpgenError
-from opgen.expr.evaluate import EVALUATION_ERRORS, evaluate
+from opgen.expr.evaluate import evaluate
 from opgen.expr.nodes import Node
 from opgen.runtime.tuning.calls import Layout
 from opgen.spec.model import Function, Sample
 from opgen.trial.buffers import Array, numpy_dtype, to_numpy
+
+# Gives the user's function that `module:function` names.
+Loader = Callable[[str], Callable[..., Any]]
 
 # Drawing millions of numbers would take longer than timing kernels on them, so they
 # repeat. A prime period lines up with no tile or row.
@@ -23,13 +26,8 @@ _PERIOD = 262_147
 _WIDE_INTEGERS = (0, 16)
 
 
-def imported(function: Function) -> Callable[..., Any]:
-    name = f"{function.module}:{function.name}"
-    try:
-        found: Callable[..., Any] = resolve_name(name)
-    except Exception as error:
-        raise OpgenError(f"{function.span}: cannot import {name}: {error}") from None
-    return found
+class SampleError(OpgenError):
+    """A `sample` cannot be met at these sizes, or at all."""
 
 
 def draw(
@@ -37,22 +35,31 @@ def draw(
     sample: Sample | None,
     known: Mapping[str, object],
     rng: np.random.Generator,
+    load: Loader,
 ) -> Array:
     """Values of the layout's shape. `known` has the call's dimensions and arguments."""
-    dtype = DTYPES[layout.dtype]
+    dtype, holder = DTYPES[layout.dtype], numpy_dtype(layout.dtype)
     count = math.prod(layout.shape)
-    if sample and sample.generator:
-        own = {"shape": layout.shape, "dtype": numpy_dtype(dtype.name), "rng": rng}
-        return _generated(sample.generator, layout, {**known, **own})
-    drawn = count if sample and sample.unique else min(count, _PERIOD)
-    try:
+    with blaming(sample):
+        if sample and sample.generator:
+            own = {"shape": layout.shape, "dtype": holder, "rng": rng}
+            made = generate(sample.generator, {**known, **own}, load)
+            return np.broadcast_to(to_numpy(made), layout.shape)
+        drawn = count if sample and sample.unique else min(count, _PERIOD)
         values = _sampled(sample, dtype, drawn, known, rng) if count else np.empty(0)
-    except EVALUATION_ERRORS as error:
-        assert sample
-        raise OpgenError(
+    return np.resize(values.astype(holder), layout.shape)
+
+
+@contextmanager
+def blaming(sample: Sample | None) -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:
+        if sample is None or isinstance(error, MemoryError):
+            raise
+        raise SampleError(
             f"{sample.span}: cannot sample {sample.name}: {error}"
         ) from None
-    return np.resize(values.astype(numpy_dtype(dtype.name)), layout.shape)
 
 
 def _sampled(
@@ -116,15 +123,11 @@ def _by_dtype(dtype: DType, count: int, rng: np.random.Generator) -> Array:
     return rng.integers(-high if dtype.category == "int" else 0, high, count)
 
 
-def _generated(
-    generator: Function, layout: Layout, offered: Mapping[str, object]
-) -> Array:
+def generate(generator: Function, offered: Mapping[str, object], load: Loader) -> Any:
     """A generator is given whichever of the offered values its parameters name."""
-    function = imported(generator)
-    try:
-        parameters = inspect.signature(function).parameters
-        takes_all = any(each.kind is each.VAR_KEYWORD for each in parameters.values())
-        given = {n: v for n, v in offered.items() if takes_all or n in parameters}
-        return np.broadcast_to(to_numpy(function(**given)), layout.shape)
-    except Exception as error:
-        raise OpgenError(f"{generator.span}: the generator failed: {error!r}") from None
+    function = load(f"{generator.module}:{generator.name}")
+    parameters = inspect.signature(function).parameters
+    takes_all = any(each.kind is each.VAR_KEYWORD for each in parameters.values())
+    return function(
+        **{n: v for n, v in offered.items() if takes_all or n in parameters}
+    )

@@ -7,12 +7,15 @@ leaves one spinning.
 
 import atexit
 import os
+import re
 import signal
 import socket
 import subprocess
 import sys
+import tempfile
 import traceback
-from collections.abc import Callable, Iterator
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from importlib import import_module
 from multiprocessing.connection import Connection
@@ -27,11 +30,20 @@ Result = TypeVar("Result")
 Arguments = ParamSpec("Arguments")
 
 _CLIENT_GONE = 86
-_idle: list["_Server"] = []
+# The line in which an assert, a sanitizer or the emulator says what went wrong.
+_GIST = re.compile(r"Assertion .*|(?<=SUMMARY: ).*|runtime error: .*|CUDA emulator: .*")
+# By the variables that they were started with.
+_idle: dict[frozenset[tuple[str, str]], list["_Server"]] = defaultdict(list)
 
 
 class DiedError(OpgenError):
     """The child crashed or hung. The sandbox starts another when it is next used."""
+
+    def __init__(self, message: str, log: str = "") -> None:
+        """`log` is what it last printed on standard error."""
+        gist = _GIST.search(log)
+        super().__init__(f"{message}: {gist[0]}" if gist else message)
+        self.log = log
 
 
 class HungError(DiedError):
@@ -68,36 +80,44 @@ class Sandbox(Generic[Guest]):
 
     def _ask(self, seconds: float, function: Callable[..., Any], arguments: Any) -> Any:
         kind, value = self._server.exchange((seconds, function, arguments))
+        log = self._server.read_log()
         if kind == "died":
             self._has_guest = False
             if value == -signal.SIGALRM:
-                raise HungError(f"hung: no result in {seconds:.3g} s")
+                raise HungError(f"hung: no result in {seconds:.3g} s", log)
             cause = signal.strsignal(-value) if value < 0 else f"exit status {value}"
-            raise DiedError(f"crashed: {cause}")
+            raise DiedError(f"crashed: {cause}", log)
+        sys.stderr.write(log)
         if kind == "raised":
             raise value
         return value
 
 
 @contextmanager
-def sandbox(make: Callable[[], Guest]) -> Iterator[Sandbox[Guest]]:
+def sandbox(
+    make: Callable[[], Guest], variables: Mapping[str, str] | None = None
+) -> Iterator[Sandbox[Guest]]:
+    """`variables` hold while the process starts, which is when a sanitizer reads them."""
+    variables = dict(variables or {})
+    idle = _idle[frozenset(variables.items())]
     try:
-        server = _idle.pop()
+        server = idle.pop()
     except IndexError:
-        server = _Server()
+        server = _Server(variables)
     box = Sandbox(server, make)
     try:
         yield box
     finally:
         if server.is_ready:
             box.reset()
-            _idle.append(server)
+            idle.append(server)
         else:
             server.close()
 
 
 class _Server:
-    def __init__(self) -> None:
+    def __init__(self, variables: dict[str, str]) -> None:
+        self._log, self._log_read = tempfile.TemporaryFile("a+b"), 0  # noqa: SIM115
         ours, theirs = socket.socketpair()
         home = str(Path(opgen.__file__).parent.parent)
         start = f"import sys; sys.path.append(sys.argv[1]); import {__name__} as s"
@@ -105,7 +125,9 @@ class _Server:
             # In a session of its own, so that Ctrl-C is not taken for a crash.
             self._process = subprocess.Popen(
                 [sys.executable, "-c", f"{start}; s._serve({theirs.fileno()})", home],
+                env=os.environ | variables,
                 stdin=subprocess.DEVNULL,
+                stderr=self._log,
                 pass_fds=[theirs.fileno()],
                 start_new_session=True,
             )
@@ -119,9 +141,18 @@ class _Server:
             self._connection.send(request)
             reply: tuple[str, Any] = self._connection.recv()
         except (EOFError, OSError):
-            raise OpgenError("the process that runs kernels has gone") from None
+            message = f"the process that runs kernels has gone\n{self.read_log()}"
+            raise OpgenError(message.rstrip()) from None
         self.is_ready = True
         return reply
+
+    def read_log(self) -> str:
+        """What has been printed on standard error since the last reading."""
+        descriptor, start = self._log.fileno(), self._log_read
+        self._log_read = os.fstat(descriptor).st_size
+        return os.pread(descriptor, self._log_read - start, start).decode(
+            errors="replace"
+        )
 
     def close(self) -> None:
         atexit.unregister(self.close)
@@ -129,6 +160,7 @@ class _Server:
             os.killpg(self._process.pid, signal.SIGKILL)
         self._process.wait()
         self._connection.close()
+        self._log.close()
 
 
 # The rest runs in the server and its children.

@@ -1,19 +1,30 @@
 """One call on data of its own: run a variant, and say whether it was right."""
 
-import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import ExitStack
+from functools import partial
 from itertools import chain
+from typing import Any
 
 import numpy as np
 
 from opgen.errors import OpgenError
-from opgen.runtime.tuning.calls import listed
+from opgen.runtime.execution import Execution
+from opgen.runtime.functions import call_function, load_function
+from opgen.runtime.plans import Device
 from opgen.space import Variant
-from opgen.trial.buffers import Buffer
+from opgen.trial.buffers import Array, Buffer, library_for
 from opgen.trial.compare import difference, tolerance_of
-from opgen.trial.reference import Values, expected_values
+from opgen.trial.reference import (
+    Values,
+    arrays_of,
+    call_on,
+    expected_values,
+    holders_for,
+    values_of,
+)
 from opgen.trial.samples import draw
-from opgen.trial.subject import Plan
+from opgen.trial.subject import Subject
 
 
 class WrongError(OpgenError):
@@ -24,88 +35,145 @@ class HarmError(WrongError):
     """A variant wrote where it must not, so nothing in its process can be trusted."""
 
 
+def draw_inputs(subject: Subject, seed: int = 0) -> dict[str, list[Array]]:
+    """Those with no `sample` first, then the rest in order, each seeing the earlier."""
+    call, rng = subject.call, np.random.default_rng(seed)
+    samples = {
+        each.name: each for each in subject.site.samples if each.name in call.metas
+    }
+    known: dict[str, Any] = {
+        **call.inference.dimensions,
+        **call.arguments,
+        **call.metas,
+    }
+    for name, value in call.inference.dimensions.items():
+        # As a number, a starred name is the product of its sizes.
+        known[name] = int(np.prod(value)) if isinstance(value, tuple) else value
+    load, inputs = partial(load_function, subject.op), {}
+    for name in (*(each for each in call.metas if each not in samples), *samples):
+        layouts = subject.layouts[name]
+        inputs[name] = [
+            draw(each, samples.get(name), known, rng, load) for each in layouts
+        ]
+        if inputs[name] and name not in (
+            p.name for p in call.op.parameters if p.is_list
+        ):
+            known[name] = inputs[name][0]
+    return inputs
+
+
 class Trial:
-    """Fresh outputs start as poison, and mutated arguments as the reference's do.
+    """Fresh outputs start as poison, and mutated arguments as the reference's do."""
 
-    Every tensor starts `offset` elements past an aligned address. Without a `reference`,
-    the first variant that is checked says what is expected of the others.
-    """
-
-    def __init__(self, plan: Plan, offset: int = 0, seed: int = 0) -> None:
-        self.plan = plan
+    def __init__(
+        self,
+        subject: Subject,
+        inputs: Mapping[str, Sequence[Array]],
+        other_poison: bool = False,
+    ) -> None:
+        self.subject, op = subject, subject.op
+        self.holder = (
+            holders_for(subject, op.python)[0] if op.python else subject.holder
+        )
+        offsets = subject.request.offsets
         self.buffers = {
-            name: [Buffer(each, plan.library, offset) for each in listed(layouts)]
-            for name, layouts in plan.call.tensors.items()
+            name: [
+                Buffer(b, self.holder, offsets.get(name, 0), other_poison) for b in each
+            ]
+            for name, each in subject.layouts.items()
         }
-        self._inputs = {n: b for n, b in self.buffers.items() if n not in plan.fresh}
-        self._fill(np.random.default_rng(seed))
-        self.expected: Values | None = None
-        if plan.op.reference:
-            self.expected = expected_values(plan, self._inputs)
+        self._inputs = {name: self.buffers[name] for name in inputs}
+        for name, values in inputs.items():
+            for buffer, each in zip(self.buffers[name], values, strict=True):
+                buffer.fill(each)
+        self.call = call_on(subject, self.buffers)
+        self.expected: Values = {}
+        self._tolerance = 0.0
 
-        dtypes = [each.layout.dtype for each in chain(*self._inputs.values())]
-        # Variants share a type to compute in, but a reference may use its inputs' own.
-        if not plan.op.reference:
-            dtypes = ["float32" if "float16" in name else name for name in dtypes]
-        self._tolerance = tolerance_of(dtypes + ["tf32"] * plan.call.tf32)
+    def expect_reference(self) -> None:
+        """Raises `OracleError` if the reference fails."""
+        self.expected = expected_values(self.subject, self._inputs)
+        self._tolerance = self._tolerance_of(lambda dtype: dtype)
 
-    def bind(self, variant: Variant) -> Callable[[], object]:
-        """Compiles or loads the variant, and gives what runs it on this trial's data."""
-        return self.plan.bind(variant, self.buffers)
+    def expect_variant(self, variant: Variant) -> None:
+        """Expects what it gives on dense, aligned tensors that hold other poison."""
+        inputs = {n: [each.initial for each in b] for n, b in self._inputs.items()}
+        twin = Trial(self.subject.made_dense(), inputs, other_poison=True)
+        self.expected = twin.run(variant)
+        # Variants share a type to compute in, where a reference may use its inputs' own.
+        self._tolerance = self._tolerance_of(
+            lambda d: "float32" if "float16" in d else d
+        )
 
-    def restore_mutated(self) -> None:
-        for name in self.plan.mutated:
-            for buffer in self.buffers[name]:
-                buffer.restore()
+    def _tolerance_of(self, computed_in: Callable[[str], str]) -> float:
+        dtypes = [computed_in(b.layout.dtype) for b in chain(*self._inputs.values())]
+        return tolerance_of(dtypes + ["tf32"] * self.subject.signature.tf32)
 
-    def check(self, run: Callable[[], object]) -> float:
-        """Runs what `bind` gave, and returns the seconds it took. Raises `WrongError`."""
+    def check(self, variant: Variant) -> None:
+        """Raises `WrongError`, or `ValueError` if the kernel refuses the call."""
+        found = self.run(variant)
+        for name, values in self.expected.items():
+            dtypes = [each.dtype for each in self.subject.layouts.get(name, ())]
+            for index, (ours, theirs) in enumerate(
+                zip(found[name], values, strict=True)
+            ):
+                dtype = dtypes[index] if dtypes else ours.dtype.name
+                if fault := difference(ours, theirs, dtype, self._tolerance):
+                    raise WrongError(f"wrong: {name} {fault}")
+
+    def run(self, variant: Variant) -> Values:
+        """What it wrote and returned. Raises `HarmError` if it wrote anything else."""
         for _, buffer in self._written():
             buffer.restore()
-        started = time.perf_counter()
-        run()
-        self.plan.synchronize()
-        seconds = time.perf_counter() - started
-
+        with ExitStack() as fences:
+            for buffer in chain(*self.buffers.values()):
+                fences.enter_context(buffer.fenced())
+            returned = self._call(variant)
         for name, buffer in self._written():
             if buffer.has_stray_write():
                 raise HarmError(f"wrong: it wrote outside {name}")
-        # Built-in kernels get const pointers, and their operands can be large.
-        for name in () if self.plan.is_built_in else self._inputs:
-            if name not in self.plan.mutated:
-                if not all(each.is_unchanged() for each in self.buffers[name]):
-                    raise HarmError(f"wrong: it wrote to {name}, which is an input")
-        self._compare()
-        return seconds
+        # A built-in kernel gets const pointers, and its operands can be large.
+        is_builtin = self.subject.backend and self.subject.backend.is_builtin
+        for name, buffers in () if is_builtin else self._inputs.items():
+            is_read_only = name not in self.subject.mutated
+            if is_read_only and not all(each.is_unchanged() for each in buffers):
+                raise HarmError(f"wrong: it wrote to {name}, which is an input")
+        names = (*self.subject.fresh, *self.subject.mutated)
+        return {n: [each.read() for each in self.buffers[n]] for n in names} | returned
+
+    def launcher(self, variant: Variant) -> Callable[[], object]:
+        """The bare native call, to time. Any copies that it shares with others are made."""
+        execution = self._execution()
+        execution.run([variant])
+        return execution.launcher(self.subject.choose(variant))
+
+    def restore_mutated(self) -> None:
+        for name in self.subject.mutated:
+            for buffer in self.buffers[name]:
+                buffer.restore()
+
+    def _call(self, variant: Variant) -> dict[str, list[Array]]:
+        """Gives the results that are in no buffer."""
+        op = self.subject.op
+        if op.python:
+            results = call_function(self.call, library_for(self.holder), op.python)
+            return values_of(self.subject, results)
+        number = self._execution().run([variant])
+        return {r.name: [np.asarray(number)] for r in op.results if r.kind != "tensor"}
+
+    def _execution(self) -> Execution:
+        subject = self.subject
+        outputs = {
+            each.name: arrays_of(self.buffers[each.into or each.name], each.is_list)
+            for each in subject.op.fresh_results
+        }
+        device = Device("cuda" if self.holder == "cuda" else "cpu")
+        library = library_for(self.holder)
+        return Execution(
+            self.call, library, device, subject.route, outputs, subject.out
+        )
 
     def _written(self) -> Iterator[tuple[str, Buffer]]:
-        for name in (*self.plan.fresh, *self.plan.mutated):
+        for name in (*self.subject.fresh, *self.subject.mutated):
             for buffer in self.buffers[name]:
                 yield name, buffer
-
-    def _compare(self) -> None:
-        if self.expected is None:
-            self.expected = {
-                name: [each.read().copy() for each in self.buffers[name]]
-                for name, _ in self._written()
-            }
-            return
-        for name, values in self.expected.items():
-            buffers = self.buffers[name]
-            if len(buffers) != len(values):
-                counts = f"{len(buffers)} tensors, where {len(values)} are expected"
-                raise WrongError(f"wrong: {name} is {counts}")
-            for buffer, expected in zip(buffers, values, strict=True):
-                dtype = buffer.layout.dtype
-                if fault := difference(buffer.read(), expected, dtype, self._tolerance):
-                    raise WrongError(f"wrong: {name} {fault}")
-
-    def _fill(self, rng: np.random.Generator) -> None:
-        """Those with no `sample` first, then the rest in order, each seeing the earlier."""
-        samples = {each.name: each for each in self.plan.op.sample}
-        known = dict(self.plan.values)
-        known |= {n: b[0].initial for n, b in self._inputs.items() if len(b) == 1}
-        order = [name for name in self._inputs if name not in samples]
-        for name in (*order, *samples):
-            for buffer in self._inputs.get(name, ()):
-                buffer.fill(draw(buffer.layout, samples.get(name), known, rng))

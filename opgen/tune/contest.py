@@ -12,10 +12,14 @@ from filelock import FileLock
 
 from opgen.errors import OpgenError
 from opgen.files import digest_of
-from opgen.runtime.tuning.calls import Call
+from opgen.runtime.arrays import ALIGNMENT
+from opgen.runtime.faults import VariantRefused
+from opgen.runtime.kernels import ALIGNED_TO
+from opgen.runtime.tuning.calls import Signature
 from opgen.runtime.tuning.entries import Entry
 from opgen.trial.sandbox import DiedError, HungError, Sandbox, sandbox
-from opgen.trial.subject import Request, Site
+from opgen.trial.staging import Site
+from opgen.trial.subject import FAULTS, Request
 from opgen.trial.trial import WrongError
 from opgen.tune.bench import Bench, Survey
 from opgen.tune.journal import Journal
@@ -32,6 +36,7 @@ SETUP_SECONDS = 1800.0
 _FIRST_SECONDS = 30.0
 _SLACK_SECONDS = 3.0
 _SLOWDOWN = 100
+_VECTOR_BYTES = 16
 
 
 class Rules(NamedTuple):
@@ -46,7 +51,7 @@ class Rules(NamedTuple):
 
 
 class Outcome(NamedTuple):
-    call: Call
+    call: Signature
     # `None` if no variant was right, or none was tried.
     entry: Entry | None
     # By the variants' names. The first of `names` is the default.
@@ -59,30 +64,40 @@ class Outcome(NamedTuple):
 
 def hold(
     site: Site,
-    request: Request,
+    survey: Survey,
     compiled: Mapping[str, str | None],
     rules: Rules,
     observe: Observer,
 ) -> Outcome:
     """`compiled` has the variants to try, by name, each with its compiler's error."""
-    with sandbox(partial(Bench, site, request)) as box:
-        survey = box.run(SETUP_SECONDS, Bench.survey)
+    with sandbox(partial(Bench, site, survey.request)) as box:
+        # The worker that surveyed the call may not be this one.
+        found = box.run(SETUP_SECONDS, Bench.survey, site.package)
+        if found.device != survey.device:
+            raise OpgenError(f"the workers differ: {survey.device} and {found.device}")
+        hardware = box.run(SETUP_SECONDS, Bench.hardware)
         # Not in the cache folder, which workers may keep apart or share between hosts.
-        name = f"opgen-{os.getuid()}-{digest_of(survey.hardware)}.lock"
+        name = f"opgen-{os.getuid()}-{digest_of(hardware)}.lock"
         with FileLock(Path(tempfile.gettempdir(), name)):
-            return _Contest(box, survey, rules, observe).run(compiled)
+            journal = Journal(
+                survey.device, survey.kernel, survey.call.key, site.oracle
+            )
+            return _Contest(box, survey, journal, rules, observe).run(compiled)
 
 
 class _Contest:
     def __init__(
-        self, box: Sandbox[Bench], survey: Survey, rules: Rules, observe: Observer
+        self,
+        box: Sandbox[Bench],
+        survey: Survey,
+        journal: Journal,
+        rules: Rules,
+        observe: Observer,
     ) -> None:
         self.box, self.survey, self.rules, self.observe = box, survey, rules, observe
         self.names = list(survey.candidates)
         self.race = Race(self.turn, self.is_late, rules.exhaustive)
-        self.journal = Journal(
-            survey.device, survey.kernel, survey.call.key, survey.oracle
-        )
+        self.journal = journal
         self.rejected: dict[str, str] = {}
         self.limit = rules.timeout or _FIRST_SECONDS
         # The variant whose result is the expected one, for an op with no reference.
@@ -149,35 +164,48 @@ class _Contest:
         candidate = self.survey.candidates[winner]
         if candidate.padded:
             remarks.append(f"the best variant pads {', '.join(candidate.padded)}")
-        self.observe("checking neighbours")
-        if fault := self.neighbours_fault(winner):
+        variant = dict(candidate.variant)
+        if fault := self.alignment_fault(winner, 1):
+            is_wrong = self.alignment_fault(winner, _VECTOR_BYTES)
+            variant[ALIGNED_TO] = needed = ALIGNMENT if is_wrong else _VECTOR_BYTES
+            fault = f"{fault}; so it also needs addresses aligned to {needed} bytes"
+        if fault := fault or self.shapes_fault(winner):
             remarks.append(f"the best variant serves only this call: {fault}")
         return Entry(
             self.survey.device,
             self.survey.kernel,
             self.survey.call,
-            dict(candidate.variant),
+            variant,
             not fault,
             complete,
             _microseconds(seconds),
             default_seconds and _microseconds(default_seconds),
         )
 
-    def neighbours_fault(self, winner: str) -> str | None:
-        where = "a neighbour"
+    def alignment_fault(self, winner: str, alignment: int) -> str | None:
         try:
-            neighbours = self.box.run(SETUP_SECONDS, Bench.neighbours, winner)
-            for neighbour in neighbours:
-                where = str(neighbour)
-                self.observe("checking neighbours")
-                self.box.run(SETUP_SECONDS, Bench.move_to, neighbour, winner)
-                # The default may have to run too, to say what is expected.
-                self.box.run(2 * self.limit, Bench.check_neighbour, winner)
-        except (OpgenError, RuntimeError, TypeError, ValueError) as error:
-            return f"on {where}, {error}"
-        if not any(each.is_reshaped for each in neighbours):
-            return "it is legal for no neighbouring shape"
+            self.check_on(
+                self.box.run(SETUP_SECONDS, Bench.misaligned, alignment), winner
+            )
+        except FAULTS as error:
+            self.box.reset()
+            return f"on misaligned tensors, {error}"
         return None
+
+    def shapes_fault(self, winner: str) -> str | None:
+        was_run = False
+        for neighbour in self.box.run(SETUP_SECONDS, Bench.neighbours, winner):
+            try:
+                was_run |= self.check_on(neighbour, winner)
+            except FAULTS as error:
+                return f"on {neighbour}, {error}"
+        return None if was_run else "it is legal for no neighbouring shape"
+
+    def check_on(self, neighbour: Request, winner: str) -> bool:
+        self.observe("checking neighbours")
+        self.box.run(SETUP_SECONDS, Bench.move_to, neighbour, winner, [*self.rejected])
+        # The default may have to run too, to say what is expected.
+        return self.box.run(2 * self.limit, Bench.check_neighbour, winner)
 
     def turn(self, name: str) -> float | None:
         self.observe("")
@@ -192,8 +220,8 @@ class _Contest:
                 guests.add(name)
                 self.box.run(SETUP_SECONDS, Bench.load, name)
             return self.box.run(self.limit, step, name)
-        except (OpgenError, RuntimeError, TypeError, ValueError) as error:
-            if type(error) is not WrongError:
+        except FAULTS as error:
+            if type(error) not in (WrongError, VariantRefused):
                 self.box.reset()
                 self.guests = None
                 # An earlier variant may have left the damage that this one met.

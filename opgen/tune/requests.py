@@ -22,20 +22,11 @@ _TENSOR = re.compile(
 _WORDS = (Kind.STR, Kind.DTYPE, Kind.ROUND_MODE, Kind.OVERFLOW)
 
 
-def find_op(registry: Registry, name: str) -> Op:
-    try:
-        op = registry.op(name)
-    except LookupError as error:
-        raise OpgenError(error.args[0]) from None
-    if not op.has_kernel:
-        raise OpgenError(f"{name!r} is declared only, so it has nothing to tune")
-    return op
-
-
 def from_words(op: Op, words: Sequence[str]) -> Iterator[Request]:
     """`name=value` for each argument. A name that comes again starts another call."""
     types = {each.name: each.type for each in (*op.outputs, *op.arguments)}
-    request = Request(op.name, {}, {})
+    tensors: dict[str, Tensors] = {}
+    attributes: dict[str, Plain] = {}
     for word in words:
         name, equals, text = word.partition("=")
         if not equals:
@@ -43,14 +34,14 @@ def from_words(op: Op, words: Sequence[str]) -> Iterator[Request]:
         if name not in types:
             hint = suggest(name, types) or f"it has {', '.join(types)}"
             raise UsageError(f"{op.name} has no argument {name!r}; {hint}")
-        if name in request.tensors or name in request.attributes:
-            yield request
-            request = Request(op.name, {}, {})
+        if name in tensors or name in attributes:
+            yield Request(op.name, tensors, attributes)
+            tensors, attributes = {}, {}
         if types[name].kind is Kind.TENSOR:
-            request.tensors[name] = _tensors(text, types[name])
+            tensors[name] = _tensors(text, types[name])
         else:
-            request.attributes[name] = _attribute(word, text, types[name])
-    yield request
+            attributes[name] = _attribute(word, text, types[name])
+    yield Request(op.name, tensors, attributes)
 
 
 def from_recording(registry: Registry, path: Path, only: str | None) -> list[Request]:
@@ -60,7 +51,7 @@ def from_recording(registry: Registry, path: Path, only: str | None) -> list[Req
         if call.op not in registry or not registry.op(call.op).has_kernel:
             others.add(call.op)
         elif only in (None, call.op):
-            given = {**attributes, **call.attributes}
+            given = {**call.attributes, **attributes}
             request = Request(call.op, dict(call.tensors), given, device, call.tf32)
             requests.setdefault((device, call.key), request)
     if others:

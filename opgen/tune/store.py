@@ -11,8 +11,14 @@ from pathlib import Path
 
 from opgen.errors import OpgenError
 from opgen.files import digest, replace_file
+from opgen.registry import Registry
+from opgen.runtime.kernels import TUNING
 from opgen.runtime.tuning import entries
 from opgen.runtime.tuning.entries import DamagedFileError, Entry, TuningWarning
+
+
+def folder_of(registry: Registry) -> Path:
+    return registry.spec.files[0].parent / TUNING
 
 
 def save(folder: Path, entry: Entry) -> None:

@@ -9,14 +9,14 @@ from pathlib import Path
 from threading import Event
 from typing import NamedTuple
 
-from opgen.errors import OpgenError
 from opgen.registry import Registry
+from opgen.runtime.kernels import parameters_of
 from opgen.runtime.native import Compilation
 from opgen.runtime.tuning import entries
 from opgen.runtime.tuning.entries import DamagedFileError
 from opgen.trial.sandbox import sandbox
-from opgen.trial.staging import stage
-from opgen.trial.subject import Request, Site
+from opgen.trial.staging import Site, stage
+from opgen.trial.subject import FAULTS, Request, name_of
 from opgen.tune import store
 from opgen.tune.bench import Bench, Survey
 from opgen.tune.compiling import compile_all
@@ -39,25 +39,24 @@ class Failure(NamedTuple):
 
 
 class Sweep:
-    """Tunes calls into the tuning folder `folder`, saving each as soon as it is done."""
+    """Tunes calls into `tuning/` beside the spec, saving each as soon as it is done."""
 
     def __init__(
         self,
         registry: Registry,
-        folder: Path,
-        rules: Rules = Rules(),
+        package_name: str,
+        rules: Rules,
         scheduler: str | None = None,
         jobs: int | None = None,
         progress: Progress = lambda *_: None,
     ) -> None:
-        self.registry, self.folder, self.rules = registry, folder, rules
+        self.registry, self.package_name, self.rules = registry, package_name, rules
+        self.folder = store.folder_of(registry)
         self.scheduler, self.jobs, self.progress = scheduler, jobs, progress
 
     def run(self, requests: Sequence[Request]) -> Iterator[Outcome | Failure]:
         with tempfile.TemporaryDirectory(prefix="opgen-") as scratch:
-            sites = stage(
-                self.registry, {r.op for r in requests}, Path(scratch).resolve()
-            )
+            sites = stage(self.registry, self.package_name, Path(scratch).resolve())
             parcel = partial(Parcel, [Path(scratch)])
             with open_executor(self.scheduler, self.jobs) as executor:
                 surveys = executor.submit(_survey, parcel(), sites, requests).result()
@@ -90,22 +89,14 @@ class Sweep:
         except DamagedFileError:
             # Saving sets the file aside, and says so.
             return None
+        identity = call.key, survey.device, survey.kernel
         for entry in stored if self.rules.resume else ():
-            if entry.complete and entry.identity == (
-                call.key,
-                survey.device,
-                survey.kernel,
-            ):
-                named = (
-                    n
-                    for n, c in survey.candidates.items()
-                    if c.variant == entry.variant
+            if entry.complete and entry.identity == identity:
+                winner = name_of(parameters_of(entry.variant))
+                remark = "already tuned; --force tunes it again"
+                return Outcome(
+                    call, entry, (*survey.candidates,), winner, remarks=(remark,)
                 )
-                if winner := next(named, None):
-                    remark = "already tuned; --force tunes it again"
-                    return Outcome(
-                        call, entry, (*survey.candidates,), winner, remarks=(remark,)
-                    )
         return None
 
     def _compile(
@@ -158,7 +149,7 @@ class Sweep:
             }
             # However small the budget, each run gets somewhere.
             rules = self.rules._replace(insist=index == 0)
-            job = _Job(sites[survey.request.op], survey.request, compiled, rules)
+            job = _Job(sites[survey.request.op], survey, compiled, rules)
             share = 1 / (len(surveys) - index)
             observer = None if self.scheduler else observe
             futures.append(executor.submit(_hold, parcel, job, share, observer))
@@ -194,14 +185,14 @@ def _survey(
             with sandbox(partial(Bench, site.moved(here), request)) as box:
                 try:
                     surveys.append(box.run(SETUP_SECONDS, Bench.survey, site.package))
-                except (OpgenError, TypeError, ValueError) as error:
+                except FAULTS as error:
                     surveys.append(str(error))
     return surveys
 
 
 class _Job(NamedTuple):
     site: Site
-    request: Request
+    survey: Survey
     compiled: Mapping[str, str | None]
     rules: Rules
 
@@ -216,7 +207,7 @@ def _hold(
         try:
             site = job.site.moved(here)
             return hold(
-                site, job.request, job.compiled, rules, observe or (lambda _: None)
+                site, job.survey, job.compiled, rules, observe or (lambda _: None)
             )
-        except (OpgenError, MemoryError) as error:
-            return Failure(job.request, str(error))
+        except FAULTS as error:
+            return Failure(job.survey.request, str(error))

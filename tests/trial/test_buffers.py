@@ -9,7 +9,7 @@ STRIDES = [None, (1, 3), (9, 2), (-4, 1), (4, -1)]
 
 @pytest.mark.parametrize("strides", STRIDES)
 def test_a_buffer_has_its_layout_its_offset_and_poison(strides):
-    buffer = Buffer(Layout.of("float32", (3, 4), strides), "numpy", offset=1)
+    buffer = Buffer(Layout.of("float32", (3, 4), strides), "numpy", offset=4)
     array = buffer.array
     assert array.strides == tuple(4 * each for each in strides or (4, 1))
     assert array.ctypes.data % 256 == 4
@@ -30,7 +30,7 @@ def test_a_write_beside_or_between_the_elements_shows(strides, index):
 
 @pytest.mark.parametrize("dtype", ["bfloat16", "float8_e5m2", "bool", "int64"])
 def test_pytorch_sees_the_same_values(dtype):
-    buffer = Buffer(Layout.of(dtype, (2, 3), (1, 4)), "torch", offset=1)
+    buffer = Buffer(Layout.of(dtype, (2, 3), (1, 4)), "torch", offset=8)
     buffer.fill(np.eye(2, 3))
     assert str(buffer.array.dtype) == f"torch.{dtype}"
     assert buffer.array.stride() == (1, 4)

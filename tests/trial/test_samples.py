@@ -1,3 +1,5 @@
+from pkgutil import resolve_name
+
 import numpy as np
 import pytest
 
@@ -13,7 +15,9 @@ from opgen.trial.samples import draw
 def drawn(dtype, count, *ends, **fields):
     sample = Sample("x", NOWHERE, *map(parse, ends), **fields)
     rng = np.random.default_rng(0)
-    return draw(Layout.of(dtype, [count]), sample, {"n": 50}, rng).astype(float)
+    return draw(Layout.of(dtype, [count]), sample, {"n": 50}, rng, resolve_name).astype(
+        float
+    )
 
 
 def offsets(n, shape):

@@ -174,6 +174,12 @@ class Reader {
     if (uintptr_t(tensor.address) & (itemsize - 1) && tensor.numel() > 0) {
       fail_on(tensor.shape, Fault::layout, "a tensor is not aligned to its element's size");
     }
+#ifdef OPGEN_TUNED_ALIGNMENT
+    // The tuner saw this variant go wrong on other addresses.
+    if (uintptr_t(tensor.address) % OPGEN_TUNED_ALIGNMENT) {
+      OPGEN_FAIL(variant, "the tuned variant needs addresses aligned to %d", OPGEN_TUNED_ALIGNMENT);
+    }
+#endif
     return tensor;
   }
 

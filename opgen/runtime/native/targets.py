@@ -60,6 +60,13 @@ def host_processor() -> str:
     return digest_of(platform.machine(), model, sorted(host_extensions()))
 
 
+def processor_name() -> str:
+    """With its numbers, since a virtual machine may give many models one name."""
+    fields = _first_processor()
+    numbers = " ".join(fields[name] for name in _MODEL_FIELDS if name in fields)
+    return f"{fields.get('model name') or platform.machine()} ({numbers})"
+
+
 @cache
 def required_extensions(compiler: Compiler, flags: tuple[str, ...]) -> frozenset[str]:
     """What code compiled with these `-m` flags may use beyond the baseline."""
@@ -95,6 +102,16 @@ def cuda_target(device: int = 0) -> str:
     if status:
         raise ToolchainError(f"GPU {device} is not usable (error {status}): {advice}")
     return "sm_90a" if digits == "90" else f"sm_{digits}"
+
+
+@cache
+def gpu_name(device: int = 0) -> str:
+    cuda_target(device)  # It raises if there is no such GPU.
+    driver = ctypes.CDLL("libcuda.so.1")
+    handle, name = ctypes.c_int(), ctypes.create_string_buffer(256)
+    driver.cuDeviceGet(ctypes.byref(handle), device)
+    driver.cuDeviceGetName(name, len(name), handle)
+    return name.value.decode(errors="replace")
 
 
 def parse_cuda_target(target: str) -> tuple[int, int, str]:

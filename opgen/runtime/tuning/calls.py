@@ -55,7 +55,7 @@ Tensors = Layout | list[Layout] | None
 
 
 @dataclass(frozen=True)
-class Call:
+class Signature:
     """What the speed of a call depends on."""
 
     op: str
@@ -82,7 +82,7 @@ class Call:
         }
 
     @classmethod
-    def from_json(cls, data: Any) -> Call:
+    def from_json(cls, data: Any) -> Signature:
         """Raises `ValueError` for anything that `to_json` cannot have made."""
         match data:
             case {

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 from opgen.errors import OpgenError
 from opgen.files import digest_of, read_if_present
-from opgen.runtime.tuning.calls import Call, canonical_json
+from opgen.runtime.tuning.calls import Signature, canonical_json
 
 FORMAT = 1
 
@@ -34,7 +34,7 @@ class Entry(NamedTuple):
     device: str
     # A digest of the kernel's sources.
     kernel: str
-    call: Call
+    call: Signature
     variant: dict[str, Any]
     # Whether it was also right on neighbouring shapes, and so may serve other calls.
     serves_neighbours: bool
@@ -131,7 +131,7 @@ def _entry(device: str, data: Any) -> Entry:
             "microseconds": int() | float() as time,
             "default_microseconds": int() | float() | None as default_time,
         } if all(isinstance(each, int | float | str) for each in variant.values()):
-            call = Call.from_json(call)
+            call = Signature.from_json(call)
             return Entry(
                 device, kernel, call, variant, serves, complete, time, default_time
             )

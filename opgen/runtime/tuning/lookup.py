@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Hashable, Iterable, Iterator
 from typing import Any
 
-from opgen.runtime.tuning.calls import Call, canonical_json, listed
+from opgen.runtime.tuning.calls import Signature, canonical_json, listed
 from opgen.runtime.tuning.entries import Entry
 
 
@@ -21,25 +21,18 @@ class Table:
             if entry.serves_neighbours:
                 self._families[_family(entry.call)].append((_place(entry.call), entry))
 
-    def __len__(self) -> int:
-        return len(self._exact)
-
-    def variants(self, call: Call, aligned: bool = True) -> Iterator[dict[str, Any]]:
-        """In order of preference. The caller takes the first that is legal.
-
-        A variant that failed on its neighbours was right only on aligned pointers.
-        """
-        exact = self._exact.get(call.key)
-        if exact and (aligned or exact.serves_neighbours):
+    def variants(self, call: Signature) -> Iterator[dict[str, Any]]:
+        """In order of preference. The caller takes the first that is legal."""
+        if exact := self._exact.get(call.key):
             yield exact.variant
         place = _place(call)
         family = self._families.get(_family(call), ())
         for _, entry in sorted(family, key=lambda each: math.dist(each[0], place)):
-            if _same_order(entry.call, call):
+            if entry is not exact and _same_order(entry.call, call):
                 yield entry.variant
 
 
-def _family(call: Call) -> Hashable:
+def _family(call: Signature) -> Hashable:
     """What two calls must share for one's winner to say anything of the other."""
     tensors = {
         name: [(each.dtype, len(each.shape)) for each in listed(layouts)]
@@ -55,7 +48,7 @@ def _is_size(attribute: object) -> bool:
     return type(attribute) is int
 
 
-def _place(call: Call) -> list[float]:
+def _place(call: Signature) -> list[float]:
     """A call's sizes, on a scale where a doubling is the same step anywhere."""
     tensors = (listed(call.tensors[name]) for name in sorted(call.tensors))
     sizes: list[Any] = [n for each in tensors for one in each for n in one.shape]
@@ -63,7 +56,7 @@ def _place(call: Call) -> list[float]:
     return [math.log2(abs(size) + 1) for size in sizes]
 
 
-def _same_order(first: Call, second: Call) -> bool:
+def _same_order(first: Signature, second: Signature) -> bool:
     """Whether the axes that vary in both lie in memory in the same order."""
     for name, layouts in first.tensors.items():
         for one, other in zip(

@@ -6,7 +6,11 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
-from opgen.runtime.tuning.calls import Call, Plain, canonical_json
+from opgen.runtime.call import Call
+from opgen.runtime.kernels import Route
+from opgen.runtime.meta import Meta
+from opgen.runtime.tuning.calls import Plain, Signature, canonical_json
+from opgen.runtime.tuning.encoding import attributes_of, encode
 from opgen.runtime.tuning.entries import FORMAT, TuningWarning, newer_format
 
 # A call that has been forgotten is merely written again.
@@ -17,11 +21,19 @@ _written: set[tuple[str, str, str]] = set()
 class Recorded(NamedTuple):
     """All that it takes to make a call again."""
 
-    call: Call
+    call: Signature
     # "cpu" or "cuda".
     device: str
-    # The attributes that are no part of the key.
+    # The attributes that the key does not hold whole.
     others: Mapping[str, Plain]
+
+
+def of(call: Call, route: Route, out: Meta | None) -> Recorded:
+    signature, every = encode(call, route, out), attributes_of(call).items()
+    others = {
+        name: v for name, v in every if (name, v) not in signature.attributes.items()
+    }
+    return Recorded(signature, route.device, others)
 
 
 def record(path: str, recorded: Recorded) -> None:
@@ -63,5 +75,5 @@ def _recorded(line: str, where: str) -> Recorded:
         case {"format": int(version)} if version > FORMAT:
             raise newer_format(where, version)
         case {"call": call, "device": "cpu" | "cuda" as device, "others": dict(others)}:
-            return Recorded(Call.from_json(call), device, others)
+            return Recorded(Signature.from_json(call), device, others)
     raise ValueError("it needs `call`, `device` and `others`")

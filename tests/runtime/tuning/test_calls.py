@@ -2,12 +2,12 @@ import json
 
 import pytest
 
-from opgen.runtime.tuning.calls import Call, Layout
+from opgen.runtime.tuning.calls import Layout, Signature
 from tests.support.tuning import call_of
 
 
 def test_a_key_is_this_text_in_any_process():
-    call = Call(
+    call = Signature(
         "linear",
         {"x": Layout.of("float16", [2, 3]), "bias": None},
         {"dtype": "int8"},
@@ -18,7 +18,7 @@ def test_a_key_is_this_text_in_any_process():
         '"padding_free": {"weight": true, "x": false}, "tensors": {"bias": null, '
         '"x": {"dtype": "float16", "shape": [2, 3], "strides": [3, 1]}}, "tf32": false}'
     )
-    assert Call.from_json(json.loads(call.key)) == call
+    assert Signature.from_json(json.loads(call.key)) == call
 
 
 def test_strides_that_address_nothing_are_no_part_of_a_key():
@@ -33,8 +33,8 @@ def test_calls_that_differ_have_different_keys():
         call_of(2, 4, strides=(1, 2)),
         call_of(2, 4, dtype="int32"),
         *(call_of(2, 4, mode=each) for each in (1, True, "1", None, [1])),
-        Call("scale", call_of(2, 4).tensors, tf32=True),
-        Call("scale", call_of(2, 4).tensors, padding_free={"x": True}),
+        Signature("scale", call_of(2, 4).tensors, tf32=True),
+        Signature("scale", call_of(2, 4).tensors, padding_free={"x": True}),
     ]
     assert len({call.key for call in calls}) == len(calls)
 
@@ -46,4 +46,4 @@ def test_a_tensor_that_cannot_exist_is_refused(change):
     data = call_of(4).to_json()
     data["tensors"]["x"] |= change
     with pytest.raises(ValueError, match="a tensor needs"):
-        Call.from_json(data)
+        Signature.from_json(data)

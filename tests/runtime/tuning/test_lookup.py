@@ -2,8 +2,8 @@ from opgen.runtime.tuning.lookup import Table
 from tests.support.tuning import call_of, entry_of
 
 
-def tiles(table, call, **options):
-    return [variant["tile"] for variant in table.variants(call, **options)]
+def tiles(table, call):
+    return [variant["tile"] for variant in table.variants(call)]
 
 
 def test_shapes_are_near_by_ratio_and_not_by_difference():
@@ -11,13 +11,12 @@ def test_shapes_are_near_by_ratio_and_not_by_difference():
     assert tiles(table, call_of(300, 64)) == [1000, 8, 100_000]
 
 
-def test_a_winner_that_failed_on_its_neighbours_serves_only_its_own_aligned_call():
+def test_a_winner_that_failed_on_its_neighbours_serves_only_its_own_call():
     table = Table(
         [entry_of(call_of(64), 1, serves_neighbours=False), entry_of(call_of(999), 2)]
     )
     assert tiles(table, call_of(64)) == [1, 2]
     assert tiles(table, call_of(65)) == [2]
-    assert tiles(table, call_of(64), aligned=False) == [2]
 
 
 def test_another_dtype_rank_order_or_mode_is_no_neighbour():
