@@ -105,6 +105,8 @@ class Bound:
 
     def __init__(self, device, ops):
         self._device, self._ops = device, ops
+        # For `any_view`. PyTorch has no negative strides.
+        self.steps = (1, 1, 1, 2) if isinstance(device, Torch) else (1, 1, 1, 2, -1)
 
     def __getattr__(self, name):
         return lambda *args, **kwargs: self._device.call(

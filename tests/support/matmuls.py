@@ -1,14 +1,37 @@
 """Random operands of `numpy.matmul`, in every rank and layout."""
 
+import ml_dtypes
 import numpy as np
 
+from tests.support.casts import numpy_dtype
 
-def any_view(array, random):
+
+def operand(dtype, shape, random):
+    if "int" in dtype:
+        return random.integers(-128, 128, shape).astype(dtype)
+    return random.normal(size=shape).astype(numpy_dtype(dtype))
+
+
+def assert_product(found, a, b, epilogue=np.positive):
+    """Allows for the sums' rounding, in any order, and then for the output's."""
+    a, b = np.float64(a), np.float64(b)
+    expected, allowed = np.asarray(epilogue(a @ b)), 0
+    assert found.shape == expected.shape
+    if found.dtype.kind != "i":
+        noise = 2.0 ** (-50 if found.itemsize == 8 else -21) * (abs(a) @ abs(b) + 1)
+        ends = (abs(epilogue(a @ b + sign * noise) - expected) for sign in (1, -1))
+        facts = ml_dtypes.finfo(found.dtype)
+        allowed = sum(ends) + float(facts.eps) * (abs(expected) + 1)
+    wrong = ~(abs(np.float64(found) - expected) <= allowed)
+    assert not wrong.any(), (a.shape, b.shape, found[wrong][:5], expected[wrong][:5])
+
+
+def any_view(array, random, steps=(1, 1, 1, 2, -1)):
     """The same values, in a random order of axes, with random steps and an offset."""
     if random.random() < 0.4:
         return array.copy()
     order = random.permutation(array.ndim)
-    steps = random.choice([1, 1, 1, 2, -1], array.ndim)
+    steps = random.choice(steps, array.ndim)
     sizes = np.array(array.shape, int) * abs(steps) + 1
     storage = np.zeros(sizes[order], array.dtype).transpose(np.argsort(order))
     view = storage[(*(slice(1, None),) * array.ndim, ...)]
