@@ -3,7 +3,12 @@
 from opgen.runtime.native.cache import build, compiler_log
 from opgen.runtime.native.commands import command
 from opgen.runtime.native.compilation import EMULATE, Compilation
-from opgen.runtime.native.errors import CompileError, SlowKernelError, ToolchainError
+from opgen.runtime.native.errors import (
+    CompileError,
+    NotPrebuiltError,
+    SlowKernelError,
+    ToolchainError,
+)
 from opgen.runtime.native.loader import load
 from opgen.runtime.native.targets import cuda_target
 
@@ -11,6 +16,7 @@ __all__ = [
     "EMULATE",
     "Compilation",
     "CompileError",
+    "NotPrebuiltError",
     "SlowKernelError",
     "ToolchainError",
     "build",

@@ -7,6 +7,10 @@ class ToolchainError(OpgenError, RuntimeError):
     """The machine lacks something. The message says what to install or set."""
 
 
+class NotPrebuiltError(ToolchainError):
+    """A compiled package lacks a binary, and this machine cannot compile it."""
+
+
 class CompileError(OpgenError, RuntimeError):
     """The compiler refused a unit. The message holds what the compiler said."""
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from opgen.runtime.native import prebuilt as ahead_of_time
 from opgen.runtime.native.cache import build
 from opgen.runtime.native.compilation import Compilation
-from opgen.runtime.native.errors import CompileError, ToolchainError
+from opgen.runtime.native.errors import CompileError, NotPrebuiltError, ToolchainError
 
 if TYPE_CHECKING:
     from tvm_ffi import Function
@@ -25,7 +25,7 @@ def load(compilation: Compilation, prebuilt: Path | None = None) -> "Function":
     except ToolchainError as error:
         if not (prebuilt and prebuilt.is_dir()):
             raise
-        raise ToolchainError(
+        raise NotPrebuiltError(
             f"{prebuilt} has no current {compilation.name} for this processor, which "
             f"`opgen compile` can add. It cannot be compiled now: {error}"
         ) from None

@@ -4,6 +4,7 @@ Finding one needs no compiler and writes nothing. It is passed over if a source 
 ships with the package or with opgen has changed, or if this machine cannot run it.
 """
 
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from opgen.files import digest_of
@@ -13,6 +14,9 @@ from opgen.runtime.native.commands import code_flags, shipped_path, target_of
 from opgen.runtime.native.compilation import Compilation
 from opgen.runtime.native.entries import Entry, Record, read_entries, write_entry
 from opgen.runtime.native.fingerprints import file_digest, fingerprint, source_key
+
+# Where a package keeps them.
+FOLDER = "prebuilt"
 
 
 def store(compilation: Compilation, folder: Path) -> Entry:
@@ -53,6 +57,20 @@ def find(compilation: Compilation, folder: Path) -> Entry | None:
         ):
             return entry
     return None
+
+
+def remove_stale(folder: Path, search_paths: Iterable[Sequence[Path]]) -> int:
+    """Removes the binaries whose sources are, on none of these paths, as they were."""
+    paths = list(search_paths)
+    stale = [
+        entry
+        for entry in read_entries(folder)
+        if entry.record.fingerprint
+        not in (fingerprint(entry.record.files, each) for each in paths)
+    ]
+    for entry in stale:
+        entry.remove()
+    return len(stale)
 
 
 def _prefix(compilation: Compilation) -> str:

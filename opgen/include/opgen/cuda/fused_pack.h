@@ -38,6 +38,21 @@ __device__ __forceinline__ int64_t opaque(int64_t value) {
   return value;
 }
 
+// Writes to global memory. Left to itself, nvcc splits a store of 16 bytes into words.
+template <class Vector>
+__device__ __forceinline__ void store_whole(Vector* target, const Vector& vector) {
+#ifdef __CUDA_ARCH__
+  if constexpr (sizeof(Vector) == 16) {
+    const ::uint4 words = bit_cast<::uint4>(vector);
+    asm volatile("st.global.v4.b32 [%0], {%1, %2, %3, %4};" ::"l"(__cvta_generic_to_global(target)),
+                 "r"(words.x), "r"(words.y), "r"(words.z), "r"(words.w)
+                 : "memory");
+    return;
+  }
+#endif
+  *target = vector;
+}
+
 template <int Bytes>
 using Unsigned = std::conditional_t<
     Bytes == 1, uint8_t,
@@ -174,7 +189,7 @@ class Pack {
         Vector vector;
         OPGEN_UNROLL
         for (int j = 0; j < vector_words; ++j) vector.words[j] = words_[i + j];
-        reinterpret_cast<Vector*>(first)[i / vector_words] = vector;
+        store_whole(reinterpret_cast<Vector*>(first) + i / vector_words, vector);
       }
     }
   }

@@ -1,0 +1,1 @@
+"""Compiling a package's kernels ahead of time."""
