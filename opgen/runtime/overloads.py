@@ -34,15 +34,14 @@ class Overloads:
 
 def _sketch(value: Any) -> Any:
     """All that the choice depends on, as constants that `torch.compile` can hold."""
-    is_shaped = hasattr(value, "shape") and hasattr(value, "ndim")
-    if is_shaped and not isinstance(value, (type, numbers.Number)):
-        return "tensor", value.dtype, len(value.shape)
-    if isinstance(value, list | tuple):
-        return "list", tuple([_sketch(each) for each in value])
     if isinstance(value, bool):
         return "number", "bool"
     if isinstance(value, numbers.Real):
         return "number", "int" if isinstance(value, numbers.Integral) else "float"
+    if type(value) in (list, tuple):
+        return "list", tuple([_sketch(each) for each in value])
+    if hasattr(value, "ndim") and not isinstance(value, type):
+        return "tensor", value.dtype, len(value.shape)
     if hasattr(value, "__dataclass_fields__"):
         return "record", type(value), tuple([_sketch(v) for v in vars(value).values()])
     return ("value", value) if isinstance(value, Hashable) else ("value", type(value))

@@ -161,8 +161,7 @@ def _twin(head: str, tail: str) -> str:
     name, _, arguments = head.partition("(")
     listed_results = re.sub(r"^\((.*)\)$", r"\1", tail.strip()).split(",")
     kept = [each.strip() for each in listed_results if "!" not in each]
-    twin = f"{name.strip()}{'_' if '.' in name else '.'}opgen"
-    return f"{twin}({arguments} -> ({', '.join(kept)})"
+    return f"_compilable_{name.strip()}({arguments} -> ({', '.join(kept)})"
 
 
 def _define(op: Op, schema: str) -> OpOverload:
