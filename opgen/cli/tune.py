@@ -1,10 +1,9 @@
 """`opgen tune`."""
 
-import re
 import sys
 import time
 import warnings
-from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from argparse import ArgumentParser, Namespace
 from collections.abc import Sequence
 from contextlib import closing
 from pathlib import Path
@@ -13,6 +12,7 @@ from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn
 from rich.table import Column, Table
 
+from opgen.cli import words
 from opgen.cli.build import add_package_arguments, build_package, package_name
 from opgen.errors import UsageError
 from opgen.registry import Registry, load
@@ -22,8 +22,6 @@ from opgen.trial.subject import Request
 from opgen.tune import plot, requests, store
 from opgen.tune.contest import Outcome, Rules
 from opgen.tune.sweep import Failure, Sweep
-
-_UNITS = {"": 1, "s": 1, "m": 60, "h": 3600}
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -45,8 +43,12 @@ def add_arguments(parser: ArgumentParser) -> None:
     )
     option("--device", choices=("cpu", "cuda"), help="default: cuda if there is a GPU")
     option("--tf32", action="store_true", help="tune float32 GEMMs as tf32")
-    option("--budget", metavar="TIME", type=_duration, help="such as 90s, 10m or 2h")
-    option("--timeout", metavar="TIME", type=_duration, help="when a variant hangs")
+    option(
+        "--budget", metavar="TIME", type=words.duration, help="such as 90s, 10m or 2h"
+    )
+    option(
+        "--timeout", metavar="TIME", type=words.duration, help="when a variant hangs"
+    )
     option("--force", action="store_true", help="measure again what is already tuned")
     option("--exhaustive", action="store_true", help="drop no slow variant early")
     option(
@@ -58,7 +60,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         help="draw time by variant and by shape (default: tuning.png)",
     )
     option("--scheduler", metavar="ADDRESS", help="run on this Dask cluster")
-    option("-j", "--jobs", metavar="N", type=_count, help="local compiles at once")
+    option("-j", "--jobs", metavar="N", type=words.count, help="local compiles at once")
     option(
         "--merge",
         metavar="PATH",
@@ -71,8 +73,8 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(arguments: Namespace) -> int:
     started = time.time()
-    arguments.specs, name, words = _split(arguments.specs)
-    if not (name or arguments.recordings or arguments.merge):
+    arguments.specs, rest = words.specs_and_rest(arguments.specs)
+    if not (rest or arguments.recordings or arguments.merge):
         raise UsageError("name an op and its arguments, or a recording with --from")
     if arguments.plot:
         plot.check(arguments.plot)
@@ -85,7 +87,7 @@ def run(arguments: Namespace) -> int:
             print(
                 f"merged {store.merge(folder, arguments.merge)} entries into {folder}"
             )
-        if calls := _requests(arguments, registry, name, words):
+        if calls := _requests(arguments, registry, *rest):
             deadline = started + (arguments.budget or float("inf"))
             results = _sweep(arguments, registry, calls, deadline)
     outcomes = [each for each in results if isinstance(each, Outcome)]
@@ -104,25 +106,16 @@ def run(arguments: Namespace) -> int:
     return 1 if faults else 0
 
 
-def _split(paths: Sequence[Path]) -> tuple[list[Path], str | None, list[str]]:
-    """The positional words: specs, then an op's name, then its arguments."""
-    words = [str(each) for each in paths]
-    count = 1
-    while count < len(words) and paths[count].suffix in (".yaml", ".yml", ".json"):
-        count += 1
-    return [*paths[:count]], next(iter(words[count:]), None), words[count + 1 :]
-
-
 def _requests(
-    arguments: Namespace, registry: Registry, name: str | None, words: list[str]
+    arguments: Namespace, registry: Registry, name: str | None = None, *given: str
 ) -> list[Request]:
     op = find_op(registry, name) if name else None
     found = []
     for path in arguments.recordings:
         found += requests.from_recording(registry, path, name)
-    if op and (words or not found):
+    if op and (given or not found):
         found += (
-            r._replace(tf32=arguments.tf32) for r in requests.from_words(op, words)
+            r._replace(tf32=arguments.tf32) for r in requests.from_words(op, given)
         )
     return [each._replace(device=arguments.device or each.device) for each in found]
 
@@ -194,16 +187,3 @@ def _print_outcomes(outcomes: Sequence[Outcome]) -> None:
 
 def _show_warning(message: Warning | str, *place: object, **more: object) -> None:
     print(f"opgen: warning: {message}", file=sys.stderr)
-
-
-def _duration(text: str) -> float:
-    match = re.fullmatch(r"(\d{1,6}(?:\.\d*)?|\.\d+)([smh]?)", text)
-    if not match or not float(match[1]):
-        raise ArgumentTypeError(f"{text!r} is not a time such as 90s, 10m or 2h")
-    return float(match[1]) * _UNITS[match[2]]
-
-
-def _count(text: str) -> int:
-    if not text.isdecimal() or not int(text):
-        raise ArgumentTypeError(f"{text!r} is not a positive number")
-    return int(text)

@@ -29,6 +29,8 @@ Guest = TypeVar("Guest")
 Result = TypeVar("Result")
 Arguments = ParamSpec("Arguments")
 
+# For what is not a kernel's own run: a compile, making data, the reference.
+SETUP_SECONDS = 1800.0
 _CLIENT_GONE = 86
 # The line in which an assert, a sanitizer or the emulator says what went wrong.
 _GIST = re.compile(r"Assertion .*|(?<=SUMMARY: ).*|runtime error: .*|CUDA emulator: .*")

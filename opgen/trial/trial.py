@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
-from functools import partial
+from functools import cached_property, partial
 from itertools import chain
 from typing import Any
 
@@ -87,32 +87,37 @@ class Trial:
             for buffer, each in zip(self.buffers[name], values, strict=True):
                 buffer.fill(each)
         self.call = call_on(subject, self.buffers)
-        self.expected: Values = {}
-        self._tolerance = 0.0
+        self._expected: Values | None = None
 
-    def expect_reference(self) -> None:
-        """Raises `OracleError` if the reference fails."""
-        self.expected = expected_values(self.subject, self._inputs)
-        self._tolerance = self._tolerance_of(lambda dtype: dtype)
+    def expect(self, judge: Variant | None) -> None:
+        """From the reference, which may raise `OracleError`, or else from the `judge`.
 
-    def expect_variant(self, variant: Variant) -> None:
-        """Expects what it gives on dense, aligned tensors that hold other poison."""
+        With neither, the first variant that agrees with itself becomes the judge.
+        """
+        if self.subject.op.reference:
+            self._expected = expected_values(self.subject, self._inputs)
+        elif judge is not None:
+            self._expected = self._dense_values(judge)
+
+    def _dense_values(self, variant: Variant) -> Values:
+        """What it gives on dense, aligned tensors that hold other poison."""
         inputs = {n: [each.initial for each in b] for n, b in self._inputs.items()}
-        twin = Trial(self.subject.made_dense(), inputs, other_poison=True)
-        self.expected = twin.run(variant)
-        # Variants share a type to compute in, where a reference may use its inputs' own.
-        self._tolerance = self._tolerance_of(
-            lambda d: "float32" if "float16" in d else d
-        )
+        return Trial(self.subject.made_dense(), inputs, other_poison=True).run(variant)
 
-    def _tolerance_of(self, computed_in: Callable[[str], str]) -> float:
-        dtypes = [computed_in(b.layout.dtype) for b in chain(*self._inputs.values())]
+    @cached_property
+    def _tolerance(self) -> float:
+        dtypes = [each.layout.dtype for each in chain(*self._inputs.values())]
+        # Variants share a type to compute in, but a reference may use its inputs' own.
+        if not self.subject.op.reference:
+            dtypes = ["float32" if "float16" in each else each for each in dtypes]
         return tolerance_of(dtypes + ["tf32"] * self.subject.signature.tf32)
 
     def check(self, variant: Variant) -> None:
-        """Raises `WrongError`, or `ValueError` if the kernel refuses the call."""
-        found = self.run(variant)
-        for name, values in self.expected.items():
+        """Raises `WrongError`, or `ValueError` if the stub refuses the call."""
+        found, expected = self.run(variant), self._expected
+        if expected is None:
+            expected = self._dense_values(variant)
+        for name, values in expected.items():
             dtypes = [each.dtype for each in self.subject.layouts.get(name, ())]
             for index, (ours, theirs) in enumerate(
                 zip(found[name], values, strict=True)
@@ -120,6 +125,7 @@ class Trial:
                 dtype = dtypes[index] if dtypes else ours.dtype.name
                 if fault := difference(ours, theirs, dtype, self._tolerance):
                     raise WrongError(f"wrong: {name} {fault}")
+        self._expected = expected
 
     def run(self, variant: Variant) -> Values:
         """What it wrote and returned. Raises `HarmError` if it wrote anything else."""

@@ -48,7 +48,6 @@ class Bench:
         self._site, self._request = site, request
         self._launchers: dict[str, Action] = {}
         self._copy_seconds: dict[str, float] = {}
-        self._has_oracle = False
 
     @cached_property
     def _subject(self) -> Subject:
@@ -101,11 +100,7 @@ class Bench:
     def prepare(self, yardstick: str | None) -> None:
         """Without a reference or a `yardstick`, the first variant that is right is one."""
         self._trial = Trial(self._subject, draw_inputs(self._subject))
-        if self._subject.op.reference:
-            self._trial.expect_reference()
-        elif yardstick:
-            self._trial.expect_variant(self._candidates[yardstick].variant)
-        self._has_oracle = bool(self._subject.op.reference or yardstick)
+        self._trial.expect(self._candidates[yardstick].variant if yardstick else None)
 
     def load(self, name: str) -> None:
         self._subject.load(self._candidates[name].variant)
@@ -113,10 +108,7 @@ class Bench:
     def check(self, name: str) -> float:
         """Gives the seconds that checking took."""
         started, variant = time.perf_counter(), self._candidates[name].variant
-        if not self._has_oracle:
-            self._trial.expect_variant(variant)
         self._trial.check(variant)
-        self._has_oracle = True
         return time.perf_counter() - started
 
     def turn(self, name: str) -> float:
@@ -172,18 +164,18 @@ class Bench:
         subject = Subject(self._site, neighbour)
         self._neighbour = Trial(subject, draw_inputs(subject))
         subject.load(self._candidates[name].variant)
+        judges = (v for v in subject.candidates() if name_of(v) not in rejected)
+        self._judge = next(judges)
         if subject.op.reference:
-            self._neighbour.expect_reference()
+            self._neighbour.expect(None)
         else:
-            judges = (v for v in subject.candidates() if name_of(v) not in rejected)
-            self._judge = next(judges)
             subject.load(self._judge)
 
     def check_neighbour(self, name: str) -> bool:
         """False if the kernel refuses the call, which does no harm."""
         try:
             if not self._subject.op.reference:
-                self._neighbour.expect_variant(self._judge)
+                self._neighbour.expect(self._judge)
             self._neighbour.check(self._candidates[name].variant)
         except ValueError:
             return False

@@ -17,7 +17,7 @@ from opgen.runtime.faults import VariantRefused
 from opgen.runtime.kernels import ALIGNED_TO
 from opgen.runtime.tuning.calls import Signature
 from opgen.runtime.tuning.entries import Entry
-from opgen.trial.sandbox import DiedError, HungError, Sandbox, sandbox
+from opgen.trial.sandbox import SETUP_SECONDS, DiedError, HungError, Sandbox, sandbox
 from opgen.trial.staging import Site
 from opgen.trial.subject import FAULTS, Request
 from opgen.trial.trial import WrongError
@@ -30,8 +30,6 @@ Arguments = ParamSpec("Arguments")
 # Told of each step, before it is taken. It may raise, to stop the contest.
 Observer = Callable[[str], None]
 
-# For what is not the kernel's own run: a compile, making data, the reference.
-SETUP_SECONDS = 1800.0
 # A variant hangs if it takes this long, or once one has run, far longer than that did.
 _FIRST_SECONDS = 30.0
 _SLACK_SECONDS = 3.0

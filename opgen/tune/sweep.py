@@ -14,13 +14,13 @@ from opgen.runtime.kernels import parameters_of
 from opgen.runtime.native import Compilation
 from opgen.runtime.tuning import entries
 from opgen.runtime.tuning.entries import DamagedFileError
-from opgen.trial.sandbox import sandbox
+from opgen.trial.sandbox import SETUP_SECONDS, sandbox
 from opgen.trial.staging import Site, stage
 from opgen.trial.subject import FAULTS, Request, name_of
 from opgen.tune import store
 from opgen.tune.bench import Bench, Survey
 from opgen.tune.compiling import compile_all
-from opgen.tune.contest import SETUP_SECONDS, Observer, Outcome, Rules, hold
+from opgen.tune.contest import Observer, Outcome, Rules, hold
 from opgen.tune.executors import open_executor
 from opgen.tune.parcel import Parcel
 

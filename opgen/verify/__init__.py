@@ -1,0 +1,1 @@
+"""Tests kernels against their references, on calls drawn from their entries."""

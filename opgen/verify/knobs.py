@@ -1,0 +1,100 @@
+"""The things about a call that can vary, each with the values that it may take."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, Literal, NamedTuple
+
+from opgen.expr import nodes
+from opgen.spec.model import Argument, Kind, Sample
+from opgen.verify.outline import Options, Outline
+
+# Multiples of any vector's width, and unlike each other, so that no two get confused.
+_ROUND_SIZES = (16, 32, 8, 64)
+_SPARE_SIZES = (1, 2, 3, 4, 8, 16, 32, 64, 128, 256)
+_GROUPS = ((8,), (), (2, 3))
+# Its low end, its high end and its middle.
+_PLACES_IN_RANGE = (0.0, 1.0, 0.5)
+
+
+class Knob(NamedTuple):
+    # A dimension; a starred one; a tensor's form, dtype or number; an attribute's value.
+    kind: Literal["size", "group", "form", "dtype", "count", "value"]
+    name: str
+
+
+class Values(NamedTuple):
+    """As in `Options`. The first is the one to start from."""
+
+    usual: Sequence[Any]
+    spare: Sequence[Any] = ()
+
+
+Setting = Mapping[Knob, Any]
+
+
+def knobs_of(outline: Outline, samples: Mapping[str, Sample]) -> dict[Knob, Values]:
+    forms = [f for each in outline.shapes.values() for f in (*each.usual, *each.spare)]
+    used = [node for form in forms for node in nodes.walk(form)]
+    starred = dict.fromkeys(n.id for n in used if isinstance(n, nodes.Starred))
+    named = dict.fromkeys(n.id for n in used if isinstance(n, nodes.Name))
+    taken = {*outline.lets, *starred, *(each.name for each in outline.arguments)} - {
+        "_"
+    }
+    sizes = [*(c for c in outline.constants if type(c) is int and c > 0), *_SPARE_SIZES]
+
+    knobs = {
+        Knob("group", name): Values(_GROUPS, [(1,), (16,), (8, 8)]) for name in starred
+    }
+    for index, name in enumerate(each for each in named if each not in taken):
+        knobs[Knob("size", name)] = Values([_ROUND_SIZES[index % 4]], sizes)
+    knobs |= {Knob("form", name): _places(o) for name, o in outline.shapes.items()}
+    knobs |= {Knob("dtype", name): _places(o) for name, o in outline.dtypes.items()}
+    for argument in outline.arguments:
+        name, type_ = argument.name, argument.type
+        if type_.kind is Kind.TENSOR:
+            counts = [2, 1, 3] if type_.is_list else [1]
+            knobs[Knob("count", name)] = Values(counts + [0] * argument.optional)
+        elif name in samples:
+            places = range(len(samples[name].values)) or _PLACES_IN_RANGE
+            knobs[Knob("value", name)] = Values(places)
+        elif name in named and type_.kind is Kind.INT and not argument.default:
+            knobs[Knob("size", name)] = Values([_ROUND_SIZES[1]], sizes)
+        elif name not in outline.dtypes:
+            knobs |= _attribute(outline, argument, name, sizes)
+    return knobs
+
+
+def _places(options: Options) -> Values:
+    count = len(options.usual)
+    return Values(range(count), range(count, count + len(options.spare)))
+
+
+def _attribute(
+    outline: Outline, argument: Argument, name: str, sizes: Sequence[int]
+) -> Iterator[tuple[Knob, Values]]:
+    """A record has a knob for each field. A default comes first, where there is one."""
+    if argument.type.record and not argument.default:
+        for field in argument.type.record.fields:
+            yield from _attribute(outline, field, f"{name}.{field.name}", sizes)
+        return
+    kind = argument.type.kind
+    made: Sequence[Any] = {
+        Kind.BOOL: [False, True],
+        Kind.STR: [each for each in outline.constants if isinstance(each, str)] or [""],
+        Kind.INT: [2],
+        Kind.FLOAT: [0.5],
+        Kind.SCALAR: [0.5],
+        Kind.DTYPE: ["float32"],
+        Kind.ROUND_MODE: ["auto"],
+        Kind.OVERFLOW: ["auto"],
+    }.get(kind, [None])
+    spare: Sequence[Any] = [0, *sizes] if kind is Kind.INT else ()
+    if argument.type.is_list:
+        made, spare = (
+            [[v] * (argument.type.length or 2) for v in s] for s in (made, spare)
+        )
+    if argument.default:
+        # A user's kernel may trust a number that its entry puts no limit on.
+        is_safe = outline.is_builtin and kind in (Kind.INT, Kind.FLOAT)
+        is_listed = kind is Kind.BOOL or (kind is Kind.STR and made != [""])
+        made = [argument.default.value, *(made if is_safe or is_listed else ())]
+    yield Knob("value", name), Values(made, spare)
