@@ -5,8 +5,9 @@ BIN = $(VENV)/bin
 # CUTLASS's headers always come from a wheel, and nvcc where the machine has none.
 EXTRAS = dev$(if $(shell command -v nvcc),,$(comma)cuda)
 comma = ,
+BUNDLE = $(wildcard .gpu-bundle)
 
-.PHONY: demo test sweep lint
+.PHONY: demo test sweep variants gpu gpu-bundle lint
 
 demo: .venv-demo/installed
 	.venv-demo/bin/opgen build ops.yaml
@@ -22,6 +23,17 @@ sweep: $(VENV)/installed
 	for target in native x86-64-v3 armv8-a; do \
 	  CAST_TEST_TARGET=$$target $(BIN)/pytest tests/include/test_convert.py || exit; \
 	done
+
+# Every default tile of the CUDA GEMM through nvcc. It needs no GPU.
+variants: $(VENV)/installed
+	$(BIN)/pytest --numprocesses=auto --maxprocesses=4 tests/cuda/every_variant.py $(TESTS)
+
+# With a bundle it needs no network, and takes the machine's own Python and PyTorch.
+gpu: $(if $(BUNDLE),,$(VENV)/installed)
+	$(if $(BUNDLE),$(PYTHON),$(BIN)/python) -m tests.gpu.run $(PARTS)
+
+gpu-bundle: $(VENV)/installed
+	$(BIN)/python -m tests.gpu.bundle
 
 lint: $(VENV)/installed
 	$(BIN)/ruff check .

@@ -11,12 +11,12 @@ from opgen.runtime.native import Compilation, build
 INCLUDE = Path(__file__).parents[1] / "include"
 
 
-def program(path):
+def program(path, *include_dirs):
     unit = Compilation(
         path.stem,
         "cuda",
         f'#include "{path.name}"',
-        (path.parent,),
+        (path.parent, *include_dirs),
         ("--fmad=false", "-lineinfo"),
         executable=True,
     )
@@ -50,10 +50,17 @@ def test_the_gpu_gives_the_answers_that_the_emulator_does(gpu):
     assert done.returncode == 0, done.stdout
 
 
+def test_a_program_in_plain_cpp_calls_a_stub(gpu, ops):
+    source = INCLUDE.parent / "cuda/gemm_from_cpp.cu"
+    done = run("memcheck", program(source, Path(ops.__file__).parent))
+    assert done.returncode == 0, done.stdout
+    assert "20 23 26 29 56 68 80 92\n" in done.stdout
+
+
 @pytest.mark.parametrize("tool", ["memcheck", "initcheck"])
-def test_the_generated_ops_touch_only_their_tensors(gpu, ops, tool, monkeypatch):
+def test_the_generated_ops_touch_only_their_tensors(gpu, tool, monkeypatch):
     # With PyTorch's pool, an overrun would land in memory that the process owns.
     monkeypatch.setenv("PYTORCH_NO_CUDA_MEMORY_CACHING", "1")
-    script = [sys.executable, "-m", "tests.gpu.workload", Path(ops.__file__).parent]
+    script = [sys.executable, "-m", "tests.gpu.workload", gpu]
     assert (done := run(None, *script)).returncode == 0, done.stdout
     assert (done := run(tool, *script)).returncode == 0, done.stdout

@@ -96,7 +96,7 @@ CUresult encode_tensor_map(CUtensorMap* map, CUtensorMapDataType type, cuuint32_
     valid &= within(shape[i], 1ull << 32) && within(box[i], 256) && within(steps[i], 8);
     if (i > 0) valid &= strides[i - 1] % 16 == 0 && strides[i - 1] < 1ull << 40;
   }
-  *map = {};
+  if (valid) std::memset(map, 1, sizeof *map);
   events << R"({"call":"tensor_map","address":)" << uintptr_t(address) << R"(,"itemsize":)"
          << itemsizes[type] << R"(,"shape":)" << listed(shape, rank) << R"(,"strides":)"
          << listed(strides, rank - 1) << R"(,"box":)" << listed(box, rank) << R"(,"swizzle":)"
@@ -238,6 +238,17 @@ cudaError_t cudaOccupancyMaxActiveClusters(int* clusters, const void*, const cud
 cudaError_t cudaMemsetAsync(void* address, int byte, size_t bytes, cudaStream_t stream) {
   events << R"({"call":"memset","address":)" << uintptr_t(address) << R"(,"byte":)" << byte
          << R"(,"size":)" << bytes << R"(,"stream":)" << uintptr_t(stream) << "}\n";
+  return cudaSuccess;
+}
+
+cudaError_t cudaMallocAsync(void** address, size_t bytes, cudaStream_t stream) {
+  events << R"({"call":"allocate","size":)" << bytes << R"(,"stream":)" << uintptr_t(stream)
+         << "}\n";
+  return *address = reinterpret_cast<void*>(uintptr_t(1) << 45), cudaSuccess;
+}
+
+cudaError_t cudaFreeAsync(void*, cudaStream_t stream) {
+  events << R"({"call":"free","stream":)" << uintptr_t(stream) << "}\n";
   return cudaSuccess;
 }
 

@@ -82,8 +82,9 @@ def settle(tile: Tile, widths: Widths, gpu: Gpu) -> Tile:
         return Tile("simt", m, n, k or min(deepest, 256))
     if tile.kernel == "mma":
         return _settle_mma(tile, widths, gpu)
-    fits_one_group = tile.area * widths.sets <= 128 * MOST_ACCUMULATORS
-    schedule = "pingpong" if fits_one_group else "cooperative"
+    # A pingpong group that is full of accumulators spills in an epilogue like GELU.
+    is_roomy = tile.area * widths.sets < 128 * MOST_ACCUMULATORS
+    schedule = "pingpong" if is_roomy or m % 128 else "cooperative"
     tile = Tile(
         *("wgmma", m, n, k or 128 // widths.factor, stages, swizzle),
         cluster_m=tile.cluster_m,
