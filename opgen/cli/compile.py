@@ -1,21 +1,24 @@
 """`opgen compile`."""
 
 import sys
-from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 from rich.filesize import decimal
 
 from opgen.cli.build import add_package_arguments, build_package
-from opgen.cli.working import add_executor_arguments, progress_bar, split_specs
+from opgen.cli.working import (
+    add_executor_arguments,
+    dtype_list,
+    progress_bar,
+    split_specs,
+)
 from opgen.deploy import plan
 from opgen.deploy.given import requested_need, tuned_needs
 from opgen.deploy.units import Need, ordinary_needs, routes_to
-from opgen.dtypes import DType
 from opgen.errors import OpgenError, UsageError
 from opgen.registry import Registry, load
-from opgen.runtime.meta import as_dtype
 from opgen.runtime.native import Compilation, prebuilt
 from opgen.runtime.package import Package
 from opgen.trial.staging import find_op
@@ -35,7 +38,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         "--dtype",
         dest="dtypes",
         metavar="NAME,...",
-        type=_dtypes,
+        type=dtype_list,
         action="extend",
         default=[],
         help="those of the ordinary calls (default: the spec's, or the usual floats)",
@@ -172,10 +175,3 @@ def _report_errors(
 
 def _warn(message: str) -> None:
     print(f"opgen: warning: {message}", file=sys.stderr)
-
-
-def _dtypes(text: str) -> list[DType]:
-    try:
-        return [*map(as_dtype, text.split(","))]
-    except ValueError as error:
-        raise ArgumentTypeError(str(error)) from None

@@ -9,11 +9,15 @@ from contextlib import closing
 from pathlib import Path
 
 from rich.console import Console
-from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn
 from rich.table import Column, Table
 
-from opgen.cli import words
 from opgen.cli.build import add_package_arguments, build_package, package_name
+from opgen.cli.working import (
+    add_executor_arguments,
+    duration,
+    progress_bar,
+    split_specs,
+)
 from opgen.errors import UsageError
 from opgen.registry import Registry, load
 from opgen.runtime.tuning.entries import TuningWarning
@@ -43,12 +47,8 @@ def add_arguments(parser: ArgumentParser) -> None:
     )
     option("--device", choices=("cpu", "cuda"), help="default: cuda if there is a GPU")
     option("--tf32", action="store_true", help="tune float32 GEMMs as tf32")
-    option(
-        "--budget", metavar="TIME", type=words.duration, help="such as 90s, 10m or 2h"
-    )
-    option(
-        "--timeout", metavar="TIME", type=words.duration, help="when a variant hangs"
-    )
+    option("--budget", metavar="TIME", type=duration, help="such as 90s, 10m or 2h")
+    option("--timeout", metavar="TIME", type=duration, help="when a variant hangs")
     option("--force", action="store_true", help="measure again what is already tuned")
     option("--exhaustive", action="store_true", help="drop no slow variant early")
     option(
@@ -59,8 +59,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         const=Path("tuning.png"),
         help="draw time by variant and by shape (default: tuning.png)",
     )
-    option("--scheduler", metavar="ADDRESS", help="run on this Dask cluster")
-    option("-j", "--jobs", metavar="N", type=words.count, help="local compiles at once")
+    add_executor_arguments(parser)
     option(
         "--merge",
         metavar="PATH",
@@ -73,7 +72,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(arguments: Namespace) -> int:
     started = time.time()
-    arguments.specs, rest = words.specs_and_rest(arguments.specs)
+    arguments.specs, rest = split_specs(arguments.specs)
     if not (rest or arguments.recordings or arguments.merge):
         raise UsageError("name an op and its arguments, or a recording with --from")
     if arguments.plot:
@@ -129,17 +128,7 @@ def _sweep(
     rules = Rules(
         deadline, arguments.timeout, arguments.exhaustive, not arguments.force
     )
-    console = Console(stderr=True)
-    columns = TextColumn("{task.description}"), BarColumn(), MofNCompleteColumn()
-    with Progress(*columns, console=console, disable=not console.is_terminal) as bar:
-        task = bar.add_task("starting", total=None)
-
-        def show(phase: str, done: int, total: int) -> None:
-            bar.update(task, description=phase, completed=done, total=total)
-            # A log gets a line for each tenth of a phase.
-            if bar.disable and ":" not in phase and done % -(-total // 10) == 0:
-                print(f"{phase} {done}/{total}", file=sys.stderr)
-
+    with progress_bar() as show:
         sweep = Sweep(
             registry,
             package_name(arguments),

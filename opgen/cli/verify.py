@@ -5,8 +5,13 @@ from argparse import ArgumentParser, Namespace
 from contextlib import closing
 from textwrap import indent
 
-from opgen.cli import words
 from opgen.cli.build import add_package_arguments, package_name
+from opgen.cli.working import (
+    count,
+    dtype_list,
+    duration,
+    split_specs,
+)
 from opgen.errors import OpgenError
 from opgen.registry import load
 from opgen.runtime.sanitizers import SANITIZERS
@@ -14,7 +19,7 @@ from opgen.trial.staging import find_op
 from opgen.verify.exam import Finding, Verdict
 from opgen.verify.session import Scope, verify
 
-_MOST_LOG_LINES = 24
+_MOST_LINES = 30
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -31,32 +36,34 @@ def add_arguments(parser: ArgumentParser) -> None:
     )
     option(
         "--dtype",
-        type=words.dtype,
-        action="append",
+        dest="dtypes",
+        metavar="NAME,...",
+        type=dtype_list,
+        action="extend",
         default=[],
-        help="test this dtype, and not the usual ones",
+        help="test these, in place of the usual ones",
     )
-    option("--variants", metavar="N", type=words.count, help="test only the first N")
+    option("--variants", metavar="N", type=count, help="test only the first N")
     option("--no-opcheck", action="store_true", help="leave out torch.library.opcheck")
     option(
         "--timeout",
         metavar="TIME",
-        type=words.duration,
+        type=duration,
         default=Scope().timeout,
         help="when a call hangs (default: 60s)",
     )
-    option("-j", "--jobs", metavar="N", type=words.count, help="compiles at once")
+    option("-j", "--jobs", metavar="N", type=count, help="compiles at once")
 
 
 def run(arguments: Namespace) -> int:
-    arguments.specs, wanted = words.specs_and_rest(arguments.specs)
+    arguments.specs, wanted = split_specs(arguments.specs)
     registry = load(*arguments.specs, compat=arguments.compat)
     names = [find_op(registry, each).name for each in dict.fromkeys(wanted)]
     names = names or [each for each in registry if registry.op(each).has_kernel]
     scope = Scope(
         [arguments.device] if arguments.device else Scope().devices,
         arguments.sanitizer or ["address", "thread"] * arguments.emulate,
-        arguments.dtype,
+        [each.name for each in arguments.dtypes],
         arguments.variants,
         not arguments.no_opcheck,
         arguments.timeout,
@@ -88,7 +95,7 @@ def _summary(verdict: Verdict) -> str:
 
 def _details(finding: Finding) -> str:
     reason, case, variant, log = finding
-    lines = [*reason.splitlines(), *log.strip().splitlines()[:_MOST_LOG_LINES]]
+    lines = [*reason.splitlines(), *log.strip().splitlines()][:_MOST_LINES]
     if case is None:
         return indent("\n".join(lines) + "\n", "  ")
     moved = f" ({', '.join(case.request.offsets)})" * bool(case.request.offsets)

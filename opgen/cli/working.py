@@ -1,5 +1,6 @@
 """What the commands share that spread long work over cores or machines."""
 
+import re
 import sys
 from argparse import ArgumentParser, ArgumentTypeError
 from collections.abc import Callable, Iterator, Sequence
@@ -9,19 +10,24 @@ from pathlib import Path
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn
 
+from opgen.dtypes import DType
+from opgen.runtime.meta import as_dtype
+
+_UNITS = {"": 1, "s": 1, "m": 60, "h": 3600}
+
 
 def add_executor_arguments(parser: ArgumentParser) -> None:
     option = parser.add_argument
     option("--scheduler", metavar="ADDRESS", help="run on this Dask cluster")
-    option("-j", "--jobs", metavar="N", type=_count, help="local compiles at once")
+    option("-j", "--jobs", metavar="N", type=count, help="local compiles at once")
 
 
 def split_specs(paths: Sequence[Path]) -> tuple[list[Path], list[str]]:
     """The positional words: specs, and then the rest."""
-    count = 1
-    while count < len(paths) and paths[count].suffix in (".yaml", ".yml", ".json"):
-        count += 1
-    return [*paths[:count]], [*map(str, paths[count:])]
+    end = 1
+    while end < len(paths) and paths[end].suffix in (".yaml", ".yml", ".json"):
+        end += 1
+    return [*paths[:end]], [*map(str, paths[end:])]
 
 
 @contextmanager
@@ -41,7 +47,22 @@ def progress_bar() -> Iterator[Callable[[str, int, int], None]]:
         yield show
 
 
-def _count(text: str) -> int:
+def count(text: str) -> int:
     if not text.isdecimal() or not int(text):
         raise ArgumentTypeError(f"{text!r} is not a positive number")
     return int(text)
+
+
+def duration(text: str) -> float:
+    """In seconds."""
+    match = re.fullmatch(r"(\d{1,6}(?:\.\d*)?|\.\d+)([smh]?)", text)
+    if not match or not float(match[1]):
+        raise ArgumentTypeError(f"{text!r} is not a time such as 90s, 10m or 2h")
+    return float(match[1]) * _UNITS[match[2]]
+
+
+def dtype_list(text: str) -> list[DType]:
+    try:
+        return [*map(as_dtype, text.split(","))]
+    except ValueError as error:
+        raise ArgumentTypeError(str(error)) from None

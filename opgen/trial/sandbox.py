@@ -24,6 +24,7 @@ from typing import Any, Concatenate, Generic, NoReturn, ParamSpec, TypeVar
 
 import opgen
 from opgen.errors import OpgenError
+from opgen.runtime.faults import SOURCES
 
 Guest = TypeVar("Guest")
 Result = TypeVar("Result")
@@ -34,6 +35,8 @@ SETUP_SECONDS = 1800.0
 _CLIENT_GONE = 86
 # The line in which an assert, a sanitizer or the emulator says what went wrong.
 _GIST = re.compile(r"Assertion .*|(?<=SUMMARY: ).*|runtime error: .*|CUDA emulator: .*")
+# How a binary names the package's copies of the user's own files.
+_SOURCES = re.compile(rf"include_\d+/(?:\w+/\.\./)?{SOURCES}/")
 # By the variables that they were started with.
 _idle: dict[frozenset[tuple[str, str]], list["_Server"]] = defaultdict(list)
 
@@ -43,6 +46,7 @@ class DiedError(OpgenError):
 
     def __init__(self, message: str, log: str = "") -> None:
         """`log` is what it last printed on standard error."""
+        log = _SOURCES.sub("", log)
         gist = _GIST.search(log)
         super().__init__(f"{message}: {gist[0]}" if gist else message)
         self.log = log

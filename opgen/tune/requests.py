@@ -24,7 +24,8 @@ _WORDS = (Kind.STR, Kind.DTYPE, Kind.ROUND_MODE, Kind.OVERFLOW)
 
 def from_words(op: Op, words: Sequence[str]) -> Iterator[Request]:
     """`name=value` for each argument. A name that comes again starts another call."""
-    types = {each.name: each.type for each in (*op.outputs, *op.arguments)}
+    types = {each.name: each.type for each in op.outputs}
+    types |= {each.name: each.type for each in op.arguments}
     tensors: dict[str, Tensors] = {}
     attributes: dict[str, Plain] = {}
     for word in words:
@@ -46,7 +47,8 @@ def from_words(op: Op, words: Sequence[str]) -> Iterator[Request]:
 
 def from_recording(registry: Registry, path: Path, only: str | None) -> list[Request]:
     """The distinct calls of this spec's ops. A program may have called others too."""
-    requests, others = {}, set()
+    requests: dict[tuple[str, str], Request] = {}
+    others = set()
     for call, device, attributes in recording.read(path):
         if call.op not in registry or not registry.op(call.op).has_kernel:
             others.add(call.op)

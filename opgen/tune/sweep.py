@@ -2,7 +2,7 @@
 
 import tempfile
 import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
 from concurrent.futures import CancelledError, Executor, as_completed
 from functools import partial
 from pathlib import Path
@@ -54,7 +54,7 @@ class Sweep:
         self.folder = store.folder_of(registry)
         self.scheduler, self.jobs, self.progress = scheduler, jobs, progress
 
-    def run(self, requests: Sequence[Request]) -> Iterator[Outcome | Failure]:
+    def run(self, requests: Sequence[Request]) -> Generator[Outcome | Failure]:
         with tempfile.TemporaryDirectory(prefix="opgen-") as scratch:
             sites = stage(self.registry, self.package_name, Path(scratch).resolve())
             parcel = partial(Parcel, [Path(scratch)])
@@ -120,7 +120,7 @@ class Sweep:
         for done in compile_all(
             executor, units, package, package / "prebuilt", seconds
         ):
-            errors[done.compilation] = done.error and _gist(str(done.error))
+            errors[done.compilation] = _gist(str(done.error)) if done.error else None
             self.progress("compiling", len(errors), len(units))
         return errors
 

@@ -60,10 +60,8 @@ class Draft:
 
     def _evaluate(self, node: Node) -> Any:
         """A starred name is its sizes, and without the star their product."""
-        stars = {
-            n: Starred(f"*{n.id}") for n in nodes.walk(node) if isinstance(n, Starred)
-        }
-        node = nodes.substitute(node, dict[Node, Node](stars))
+        stars = (each for each in nodes.walk(node) if isinstance(each, Starred))
+        node = nodes.substitute(node, {each: Starred(f"*{each.id}") for each in stars})
         values = {name: self._value(name) for name in nodes.names(node)}
         return evaluate(node, {name: v for name, v in values.items() if v is not ...})
 

@@ -13,6 +13,16 @@ _SPARE_SIZES = (1, 2, 3, 4, 8, 16, 32, 64, 128, 256)
 _GROUPS = ((8,), (), (2, 3))
 # Its low end, its high end and its middle.
 _PLACES_IN_RANGE = (0.0, 1.0, 0.5)
+_MADE_UP: dict[Kind, Sequence[Any]] = {
+    Kind.BOOL: [False, True],
+    Kind.STR: [""],
+    Kind.INT: [2],
+    Kind.FLOAT: [0.5],
+    Kind.SCALAR: [0.5],
+    Kind.DTYPE: ["float32"],
+    Kind.ROUND_MODE: ["auto"],
+    Kind.OVERFLOW: ["auto"],
+}
 
 
 class Knob(NamedTuple):
@@ -77,16 +87,8 @@ def _attribute(
             yield from _attribute(outline, field, f"{name}.{field.name}", sizes)
         return
     kind = argument.type.kind
-    made: Sequence[Any] = {
-        Kind.BOOL: [False, True],
-        Kind.STR: [each for each in outline.constants if isinstance(each, str)] or [""],
-        Kind.INT: [2],
-        Kind.FLOAT: [0.5],
-        Kind.SCALAR: [0.5],
-        Kind.DTYPE: ["float32"],
-        Kind.ROUND_MODE: ["auto"],
-        Kind.OVERFLOW: ["auto"],
-    }.get(kind, [None])
+    words = [each for each in outline.constants if isinstance(each, str)]
+    made = words if kind is Kind.STR and words else _MADE_UP.get(kind, [None])
     spare: Sequence[Any] = [0, *sizes] if kind is Kind.INT else ()
     if argument.type.is_list:
         made, spare = (
@@ -95,6 +97,6 @@ def _attribute(
     if argument.default:
         # A user's kernel may trust a number that its entry puts no limit on.
         is_safe = outline.is_builtin and kind in (Kind.INT, Kind.FLOAT)
-        is_listed = kind is Kind.BOOL or (kind is Kind.STR and made != [""])
+        is_listed = kind is Kind.BOOL or (kind is Kind.STR and bool(words))
         made = [argument.default.value, *(made if is_safe or is_listed else ())]
     yield Knob("value", name), Values(made, spare)

@@ -46,7 +46,7 @@ def _arguments(subject: Subject) -> list[Any]:
             tensors.append(
                 buffer.array.clone().requires_grad_(wants_grad and not subject.mutated)
             )
-        if isinstance(arguments[name], tuple):
+        if any(each.is_list for each in op.parameters if each.name == name):
             arguments[name] = tensors
         elif tensors:
             arguments[name] = tensors[0]

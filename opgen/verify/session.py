@@ -2,7 +2,7 @@
 
 import os
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Generator, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import ExitStack
 from importlib.util import find_spec
@@ -44,7 +44,7 @@ class _Sitting(NamedTuple):
 
 def verify(
     registry: Registry, package_name: str, names: Sequence[str], scope: Scope
-) -> Iterator[Verdict]:
+) -> Generator[Verdict]:
     """The verdicts on these ops, each as soon as it is known."""
     with ExitStack() as stack:
         scratch = stack.enter_context(tempfile.TemporaryDirectory(prefix="opgen-"))
