@@ -88,6 +88,7 @@ def time_builds(text: str) -> None:
         "`build`, ten times the ops, empty cache": cold_build("tenfold.yaml", True),
         "`build`, the standard ops, empty cache": cold_build("standard.yaml", True),
         "`check`": opgen("check", "paddle.yaml"),
+        "`fmt`": opgen("fmt", "edited.yaml"),
         "`show`, one op": opgen("show", "paddle.yaml", "abs"),
         "`init`": opgen("init", "starter"),
         "`doctor`": opgen("doctor"),

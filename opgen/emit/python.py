@@ -8,7 +8,7 @@ from opgen.emit.descriptor import descriptor
 from opgen.emit.modules import Entry, Module
 from opgen.emit.names import Speller, python_name
 from opgen.emit.package import Package
-from opgen.emit.signature import Annotator, Signature, default_of, signature
+from opgen.emit.signature import Annotator, Signature, signature
 from opgen.spec.model import Op, Record
 
 
@@ -146,14 +146,9 @@ class ModuleBuilder:
 
 def record_class(record: Record) -> str:
     annotate = Annotator([each.name for each in record.fields])
-    lines, had_default = ["@_rt.record", f"class {record.name}:"], False
-    for field in record.fields:
-        declared = f"{python_name(field.name)}: {annotate.argument(field)}"
-        had_default |= bool(field.default)
-        default = default_of(field) if field.default else "_rt.REQUIRED"
-        code = layout.prefixed(f"{declared} = ", default) if had_default else declared
-        lines.append(layout.lay_out(code, 1))
-    return block(*lines)
+    fields = (annotate.declared(python_name(each.name), each) for each in record.fields)
+    body = (layout.lay_out(each, 1) for each in fields)
+    return block("@_rt.record", f"class {record.name}:", *body)
 
 
 class Exports(NamedTuple):

@@ -1,12 +1,13 @@
 """An op's Python signature."""
 
 from collections.abc import Collection
+from dataclasses import replace
 from typing import NamedTuple
 
 from opgen.emit import layout
 from opgen.emit.layout import Code, Group
 from opgen.emit.names import Speller, python_name
-from opgen.spec.model import Argument, Kind, Op, Output, Type
+from opgen.spec.model import Argument, Default, Kind, Op, Output, Type
 
 _ANNOTATIONS = {
     Kind.TENSOR: "_rt.Array",
@@ -69,6 +70,17 @@ class Annotator:
         may_be_none = argument.optional or (default and default.value is None)
         return f"{text} | None" if may_be_none else text
 
+    def declared(self, name: str, argument: Argument) -> Code:
+        """A parameter or a field, with any default."""
+        text, record = f"{name}: {self.argument(argument)}", argument.type.record
+        if not argument.default:
+            return text
+        value = argument.default.value
+        if record and isinstance(value, tuple):
+            head = f"{text} = _records.{record.name}"
+            return layout.call(head, *map(layout.literal, value))
+        return layout.prefixed(f"{text} = ", layout.literal(value))
+
     def result(self, output: Output, optional: bool, array: str) -> str:
         type = output.type
         text = array if type.kind is Kind.TENSOR else self.item(type)
@@ -76,23 +88,11 @@ class Annotator:
         return f"{text} | None" if optional else text
 
 
-def default_of(argument: Argument, records: str = "_records.") -> Code:
-    assert argument.default
-    value, record = argument.default.value, argument.type.record
-    if record and isinstance(value, tuple):
-        return layout.call(records + record.name, *map(layout.literal, value))
-    return layout.literal(value)
-
-
-def shown_outputs(op: Op) -> list[Output]:
-    return [each for each in op.outputs if not each.intermediate]
-
-
 def signature(op: Op, annotate: Annotator, taken: Collection[str] = ()) -> Signature:
     """`taken` are the module's own names, which the function's body must reach."""
     own = [each.name for each in op.arguments]
     names = [*map(Speller(python_name, own, taken), own)]
-    outputs = shown_outputs(op)
+    outputs = [each for each in op.outputs if not each.intermediate]
     takes_out = (
         len(outputs) == 1
         and outputs[0].type.kind is Kind.TENSOR
@@ -100,22 +100,14 @@ def signature(op: Op, annotate: Annotator, taken: Collection[str] = ()) -> Signa
         and "out" not in own
     )
     parameters: list[Code] = []
-    keyword_only = had_default = False
+    keyword_only = False
     for name, argument in zip(names, op.arguments, strict=True):
         if argument.keyword_only and not keyword_only:
             keyword_only = True
             parameters.append("*")
-        declared = f"{name}: {annotate.argument(argument)}"
-        if argument.default:
-            parameters.append(layout.prefixed(f"{declared} = ", default_of(argument)))
-        elif argument.optional and _is_trailing(op, argument):
-            parameters.append(f"{declared} = None")
-        elif had_default and not keyword_only:
-            parameters.append(f"{declared} = _rt.REQUIRED")
-        else:
-            parameters.append(declared)
-            continue
-        had_default = True
+        if argument.optional and not argument.default and _is_trailing(op, argument):
+            argument = replace(argument, default=Default("None", None))
+        parameters.append(annotate.declared(name, argument))
     if takes_out:
         parameters += ["*"] * (not keyword_only) + ["out: _rt.Array | None = None"]
     return Signature(names, parameters, _returns(op, outputs, annotate), takes_out)

@@ -30,7 +30,7 @@ from opgen.runtime.kernels import Backend, FusedCast, Gemm
 from opgen.runtime.meta import Meta
 from opgen.runtime.op import Gradient, Op, compiling
 from opgen.runtime.overloads import Overloads
-from opgen.runtime.parameters import REQUIRED, Parameter, Result
+from opgen.runtime.parameters import Parameter, Result
 from opgen.runtime.plans import UNPLANNED, frozen, key_of, keys_of, strides
 from opgen.runtime.promotion import (
     any_float,
@@ -64,6 +64,22 @@ from opgen.runtime.spelling import (
     cpp_type,
     cpp_word,
 )
+
+__all__ = [
+    "DTYPES", "UNPLANNED", "Any", "AnyArray", "Array", "Backend", "DType",
+    "DTypeLike", "FusedCast", "Gemm", "Gradient", "Inference", "Meta", "Op", "Overflow",
+    "Overloads", "Parameter", "Product", "Result", "RoundMode", "Sequence", "abs",
+    "aligned", "any_float", "between", "block_size", "blocks_of", "broadcast",
+    "builtins", "ceil", "ceil_div", "check_broadcast", "clamp", "compiling",
+    "cpp_list_type", "cpp_overflow", "cpp_round_mode", "cpp_type", "cpp_word",
+    "delegate", "exp", "exp2", "first_given", "floor", "frozen", "gcd", "gelu",
+    "gelu_tanh", "in_place", "inf", "key_of", "keys_of", "largest", "len", "list_dtype",
+    "log", "log2", "max", "min", "nan", "output", "overflow_rule", "overload", "power",
+    "product", "product_dtype", "product_shape", "promote", "range", "record",
+    "refuse_if", "refuse_packed", "refuse_stochastic", "relu", "rint", "round_up",
+    "rounding", "shift_left", "sigmoid", "silu", "sqrt", "strides", "tanh", "unpacked",
+    "viewed",
+]  # fmt: skip
 
 
 class AnyArray(Protocol):

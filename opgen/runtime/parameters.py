@@ -18,13 +18,8 @@ _MODES = {"round_mode": dtypes.ROUND_MODES, "overflow": dtypes.OVERFLOWS}
 _NOUNS = {"bool": "a bool", "int": "an int", "float": "a float", "scalar": "a number"}
 
 
-class _Required:
-    def __repr__(self) -> str:
-        return "<required>"
-
-
-# The default of an argument that needs a value, though one before it does not.
-REQUIRED: Any = _Required()
+# Stands for the default of an argument that has none.
+REQUIRED = object()
 
 
 class Parameter(NamedTuple):

@@ -34,7 +34,7 @@ NAMES = """
 - {op: tuple, args: (Tensor x), output: "Tensor(a), Tensor(b)"}
 - {op: Tuple, args: (), output: Tensor}
 - {op: register_torch, args: (), output: Tensor}
-- {op: on, args: "(Tensor no, int yes=1, int after, Tensor? maybe)", output: Tensor}
+- {op: on, args: "(Tensor? no, int yes, Tensor? maybe)", output: Tensor}
 """
 
 
@@ -42,6 +42,16 @@ def assert_black_leaves(files):
     for name, data in files.items():
         if name.endswith(".py") and not name.startswith("src/"):
             assert black.format_str(data.decode(), mode=black.Mode()) == data.decode()
+
+
+def assert_mypy_accepts(folder, *packages):
+    # Reading the array libraries would take most of a minute.
+    (folder / "mypy.ini").write_text(
+        "[mypy]\nstrict = true\nfollow_imports = silent\nexclude = /src/\n"
+        "[mypy-torch.*,jax.*,tvm_ffi.*,numpy.*,ml_dtypes.*]\n"
+        "follow_imports = skip\nfollow_imports_for_stubs = true\n"
+    )
+    python("-m", "mypy", *packages, cwd=folder)
 
 
 def rendered(folder, spec, files=()):
@@ -59,7 +69,7 @@ def test_paddles_ops_make_a_package_that_every_tool_accepts(corpora, tmp_path):
     count = int(python("-c", f"{script}; p.register_torch()", cwd=tmp_path))
     assert count == len(opgen.load(*specs)) + 2
     python("-m", "black", "--check", "--fast", "--workers=1", folder, cwd=tmp_path)
-    python("-m", "mypy", "--strict", "--follow-imports=silent", folder, cwd=tmp_path)
+    assert_mypy_accepts(tmp_path, folder)
     header = folder / "common/prototypes.h"
     include = f"-I{opgen.get_include()}"
     subprocess.run(
@@ -72,9 +82,7 @@ def test_every_form_of_entry_is_typed_and_formatted(tmp_path):
     for index, (spec, files) in enumerate([*sources, (OWN_KERNEL, {}), (NAMES, {})]):
         assert_black_leaves(rendered(tmp_path, spec, files))
         build([tmp_path / "ops.yaml"], tmp_path / f"package{index}")
-    packages = sorted(tmp_path.glob("package*"))
-    options = "--strict", "--follow-imports=silent", "--exclude=/src/"
-    python("-m", "mypy", *options, *packages, cwd=tmp_path)
+    assert_mypy_accepts(tmp_path, *tmp_path.glob("package*"))
 
 
 def test_black_leaves_names_of_any_length(tmp_path):
@@ -119,7 +127,7 @@ def test_a_doc_or_a_default_stays_text(package, text):
         .partition("## `f`")[2]
         .partition("python\n")[0]
     )
-    assert not any(each in summary for each in ("<script>", "\n#", "](", "\n```\n"))
+    assert not any(each in summary for each in ("<script>", "\n#", "[a]", "\n```\n"))
 
 
 def test_names_that_a_language_has_taken_get_an_underscore(package):
@@ -128,7 +136,7 @@ def test_names_that_a_language_has_taken_get_an_underscore(package):
     assert built.lambda_(x) is x and x == 10
     assert built.tuple.__module__.lower() != built.Tuple.__module__.lower()
     assert built.register_torch_ is not built.register_torch
-    assert str(inspect.signature(built.on)).count("<required>") == 1
+    assert built.on.__defaults__ == (None,)
 
 
 def test_a_misspelt_op_suggests_the_nearest(ops):
