@@ -20,21 +20,20 @@ def add_relu_cast(
     round_mode: One of auto, rint, none, round, floor, ceil, trunc, odd, stochastic.
     overflow: One of auto, saturate, nonfinite, wrap.
     """
-    _key = None
+    _key: _rt.Any = None
     if not _rt.compiling():
         try:
             _key = (
                 a.__class__,
                 a.dtype,
-                a.shape,
-                a.device,
                 b.__class__,
                 b.dtype,
-                b.shape,
-                b.device,
                 dtype,
                 round_mode,
                 overflow,
+                a.device,
+                a.shape,
+                b.shape,
             )
             return _ADD_RELU_CAST.plans[_key](out, a, b)
         except _rt.UNPLANNED:

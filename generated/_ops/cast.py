@@ -23,18 +23,18 @@ def cast(
     overflow: One of auto, saturate, nonfinite, wrap.
     source_dtype: A dtype, or its name.
     """
-    _key = None
+    _key: _rt.Any = None
     if not _rt.compiling():
         try:
             _key = (
                 x.__class__,
                 x.dtype,
-                x.shape,
-                x.device,
                 dtype,
                 round_mode,
                 overflow,
                 source_dtype,
+                x.device,
+                out is None and x.shape,
             )
             return _CAST.plans[_key](out, seed, x)
         except _rt.UNPLANNED:
@@ -48,7 +48,7 @@ def _infer_cast(
     round_mode: _rt.RoundMode,
     overflow: _rt.Overflow,
     seed: int,
-    source_dtype: _rt.DType | None,
+    source_dtype: _rt.Any,
 ) -> _rt.Inference:
     x = _rt.viewed(x, source_dtype, "x")
     out = _rt.output("out", x.shape, dtype)

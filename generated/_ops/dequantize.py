@@ -21,21 +21,20 @@ def dequantize(
     dtype: A dtype, or its name.
     source_dtype: A dtype, or its name.
     """
-    _key = None
+    _key: _rt.Any = None
     if not _rt.compiling():
         try:
             _key = (
                 q.__class__,
                 q.dtype,
-                q.shape,
-                q.device,
                 scale.__class__,
                 scale.dtype,
-                scale.shape,
-                scale.device,
                 dtype,
-                _rt.key_of(zero_point),
+                None if zero_point is None else _rt.key_of(zero_point),
                 source_dtype,
+                q.device,
+                q.shape,
+                scale.shape,
             )
             return _DEQUANTIZE.plans[_key](out, block, q, scale, zero_point)
         except _rt.UNPLANNED:
@@ -57,9 +56,9 @@ def _infer_dequantize(
     q: _rt.Meta,
     scale: _rt.Meta,
     dtype: _rt.DType,
-    zero_point: _rt.Meta | None,
+    zero_point: _rt.Any,
     block: int,
-    source_dtype: _rt.DType | None,
+    source_dtype: _rt.Any,
 ) -> _rt.Inference:
     q = _rt.viewed(q, source_dtype, "q")
     the_shape = _rt.broadcast("q", q)

@@ -19,23 +19,22 @@ def gemm(
 
     out_dtype: A dtype, or its name.
     """
-    _key = None
+    _key: _rt.Any = None
     if not _rt.compiling():
         try:
             _key = (
                 a.__class__,
                 a.dtype,
-                a.shape,
-                a.device,
                 _rt.strides(a),
                 b.__class__,
                 b.dtype,
-                b.shape,
-                b.device,
                 _rt.strides(b),
-                _rt.key_of(c, True),
+                None if c is None else _rt.key_of(c, True),
                 out_dtype,
-                _rt.key_of(out, True),
+                a.device,
+                a.shape,
+                b.shape,
+                out is None or _rt.key_of(out, True),
             )
             return _GEMM.plans[_key](out, alpha, beta, a, b, c)
         except _rt.UNPLANNED:
@@ -60,23 +59,22 @@ def gemm_(
 
     out_dtype: A dtype, or its name.
     """
-    _key = None
+    _key: _rt.Any = None
     if not _rt.compiling():
         try:
             _key = (
                 a.__class__,
                 a.dtype,
-                a.shape,
-                a.device,
                 _rt.strides(a),
                 b.__class__,
                 b.dtype,
-                b.shape,
-                b.device,
                 _rt.strides(b),
-                _rt.key_of(c, True),
+                None if c is None else _rt.key_of(c, True),
                 out_dtype,
-                _rt.key_of(out, True),
+                a.device,
+                a.shape,
+                b.shape,
+                out is None or _rt.key_of(out, True),
             )
             return _GEMM_.plans[_key](out, alpha, beta, a, b, c)
         except _rt.UNPLANNED:
@@ -88,10 +86,10 @@ def gemm_(
 def _infer_gemm(
     a: _rt.Meta,
     b: _rt.Meta,
-    c: _rt.Meta | None,
+    c: _rt.Any,
     alpha: float,
     beta: float,
-    out_dtype: _rt.DType | None,
+    out_dtype: _rt.Any,
     in_place: bool = False,
 ) -> _rt.Inference:
     product_dtype = _rt.product_dtype("a", a, "b", b, False, False)

@@ -14,22 +14,21 @@ def linear_gelu(
 
     Computes `out = gelu(x @ weight.T + bias)`.
     """
-    _key = None
+    _key: _rt.Any = None
     if not _rt.compiling():
         try:
             _key = (
                 x.__class__,
                 x.dtype,
-                x.shape,
-                x.device,
                 _rt.strides(x),
                 weight.__class__,
                 weight.dtype,
-                weight.shape,
-                weight.device,
                 _rt.strides(weight),
-                _rt.key_of(bias, True),
-                _rt.key_of(out, True),
+                None if bias is None else _rt.key_of(bias, True),
+                x.device,
+                x.shape,
+                weight.shape,
+                out is None or _rt.key_of(out, True),
             )
             return _LINEAR_GELU.plans[_key](out, x, weight, bias)
         except _rt.UNPLANNED:
@@ -38,11 +37,7 @@ def linear_gelu(
 
 
 # fmt: off
-def _infer_linear_gelu(
-    x: _rt.Meta,
-    weight: _rt.Meta,
-    bias: _rt.Meta | None,
-) -> _rt.Inference:
+def _infer_linear_gelu(x: _rt.Meta, weight: _rt.Meta, bias: _rt.Any) -> _rt.Inference:
     product_dtype = _rt.product_dtype("x", x, "weight", weight, False, False)
     the_shape = _rt.product_shape("x", x, False, "weight", weight, True)
     _rt.check_broadcast("bias", bias, the_shape)

@@ -20,27 +20,25 @@ def linear_int4(
     weight: Shape `(N, K)`. Dtype `int4_x2`.
     scale: Shape `(N, groups)`.
     """
-    _key = None
+    _key: _rt.Any = None
     if not _rt.compiling():
         try:
             _key = (
                 x.__class__,
                 x.dtype,
-                x.shape,
-                x.device,
                 _rt.strides(x),
                 weight.__class__,
                 weight.dtype,
-                weight.shape,
-                weight.device,
                 _rt.strides(weight),
                 scale.__class__,
                 scale.dtype,
-                scale.shape,
-                scale.device,
                 _rt.strides(scale),
-                _rt.key_of(bias, True),
-                _rt.key_of(out, True),
+                None if bias is None else _rt.key_of(bias, True),
+                x.device,
+                x.shape,
+                weight.shape,
+                scale.shape,
+                out is None or _rt.key_of(out, True),
             )
             return _LINEAR_INT4.plans[_key](out, x, weight, scale, bias)
         except _rt.UNPLANNED:
@@ -53,7 +51,7 @@ def _infer_linear_int4(
     x: _rt.Meta,
     weight: _rt.Meta,
     scale: _rt.Meta,
-    bias: _rt.Meta | None,
+    bias: _rt.Any,
 ) -> _rt.Inference:
     weight = _rt.unpacked(weight, _rt.DTYPES["int4_x2"])
     if x.dtype not in (_rt.DTYPES["float16"], _rt.DTYPES["bfloat16"], _rt.DTYPES["float32"]):

@@ -18,20 +18,19 @@ def quantize(
 
     dtype: A dtype, or its name.
     """
-    _key = None
+    _key: _rt.Any = None
     if not _rt.compiling():
         try:
             _key = (
                 x.__class__,
                 x.dtype,
-                x.shape,
-                x.device,
                 scale.__class__,
                 scale.dtype,
-                scale.shape,
-                scale.device,
                 dtype,
-                _rt.key_of(zero_point),
+                None if zero_point is None else _rt.key_of(zero_point),
+                x.device,
+                x.shape,
+                scale.shape,
             )
             return _QUANTIZE.plans[_key](out, x, scale, zero_point)
         except _rt.UNPLANNED:
@@ -44,7 +43,7 @@ def _infer_quantize(
     x: _rt.Meta,
     scale: _rt.Meta,
     dtype: _rt.DType,
-    zero_point: _rt.Meta | None,
+    zero_point: _rt.Any,
 ) -> _rt.Inference:
     the_shape = _rt.broadcast("x", x, "scale", scale, "zero_point", zero_point)
     out = _rt.output("out", the_shape, dtype)

@@ -21,10 +21,10 @@ def quantize_blocks(
     dtype: A dtype, or its name.
     scale: Dtype `float32 if scale_rule == "exact" else float8_e8m0fnu`.
     """
-    _key = None
+    _key: _rt.Any = None
     if not _rt.compiling():
         try:
-            _key = (x.__class__, x.dtype, x.shape, x.device, dtype, block, scale_rule)
+            _key = (x.__class__, x.dtype, dtype, block, scale_rule, x.device, x.shape)
             return _QUANTIZE_BLOCKS.plans[_key](None, block, x)
         except _rt.UNPLANNED:
             pass

@@ -24,33 +24,30 @@ def scaled_gemm(
     out_dtype: A dtype, or its name.
     out: Dtype `float16 if a.itemsize == 1 else a`.
     """
-    _key = None
+    _key: _rt.Any = None
     if not _rt.compiling():
         try:
             _key = (
                 a.__class__,
                 a.dtype,
-                a.shape,
-                a.device,
                 _rt.strides(a),
                 b.__class__,
                 b.dtype,
-                b.shape,
-                b.device,
                 _rt.strides(b),
                 scale_a.__class__,
                 scale_a.dtype,
-                scale_a.shape,
-                scale_a.device,
                 _rt.strides(scale_a),
                 scale_b.__class__,
                 scale_b.dtype,
-                scale_b.shape,
-                scale_b.device,
                 _rt.strides(scale_b),
-                _rt.key_of(bias, True),
+                None if bias is None else _rt.key_of(bias, True),
                 out_dtype,
-                _rt.key_of(out, True),
+                a.device,
+                a.shape,
+                b.shape,
+                scale_a.shape,
+                scale_b.shape,
+                out is None or _rt.key_of(out, True),
             )
             return _SCALED_GEMM.plans[_key](out, a, b, scale_a, scale_b, bias)
         except _rt.UNPLANNED:
@@ -64,8 +61,8 @@ def _infer_scaled_gemm(
     b: _rt.Meta,
     scale_a: _rt.Meta,
     scale_b: _rt.Meta,
-    bias: _rt.Meta | None,
-    out_dtype: _rt.DType | None,
+    bias: _rt.Any,
+    out_dtype: _rt.Any,
 ) -> _rt.Inference:
     if a.ndim < 2:
         raise ValueError(f"'a' has shape {a.shape}, but needs (*_, M, K)")

@@ -2,6 +2,7 @@
 //
 // The launch stub of `add_relu_cast`. It throws `opgen::Error`.
 #include <opgen/cpu/fused_cast.h>
+#include <opgen/layouts.h>
 #include <opgen/overlap.h>
 #include <opgen/shapes.h>
 
@@ -24,7 +25,8 @@ void launch_add_relu_cast(
   opgen::keep_apart(out, "b", b, opgen::Sharing::same_view);
 
   using Real = opgen::real_t<a_t, b_t>;
-  const add_relu_cast_formula<Real> formula = {};
+  using Whole = opgen::whole_t<16, a_t, b_t>;
+  const add_relu_cast_formula<Real, Whole> formula = {};
   opgen::cpu::fused_cast(
       formula, opgen::values(opgen::Output<out_t, out_round_mode, out_overflow>{out}), a, b);
 }

@@ -2,6 +2,7 @@
 //
 // The launch stub of `cast`. It throws `opgen::Error`.
 #include <opgen/cpu/fused_cast.h>
+#include <opgen/layouts.h>
 #include <opgen/overlap.h>
 #include <opgen/shapes.h>
 
@@ -19,7 +20,8 @@ void launch_cast(int64_t seed, opgen::Tensor<const x_t> x, opgen::Tensor<out_t> 
   opgen::keep_apart(out, "x", x, opgen::Sharing::same_view);
 
   using Real = opgen::real_t<x_t>;
-  const cast_formula<Real> formula = {};
+  using Whole = opgen::whole_t<16, x_t>;
+  const cast_formula<Real, Whole> formula = {};
   opgen::cpu::fused_cast(
       formula,
       opgen::values(opgen::Output<out_t, out_round_mode, out_overflow>{out, uint64_t(seed)}), x);

@@ -2,6 +2,7 @@
 //
 // The launch stub of `dequantize`. It throws `opgen::Error`.
 #include <opgen/cpu/fused_blocks.h>
+#include <opgen/layouts.h>
 #include <opgen/overlap.h>
 #include <opgen/shapes.h>
 
@@ -30,7 +31,8 @@ void launch_dequantize(
   opgen::keep_apart(out, "scale", scale);
 
   using Real = opgen::real_t<q_t, zero_point_t, scale_t>;
-  const dequantize_formula<Real> formula = {};
+  using Whole = opgen::whole_t<8, q_t, zero_point_t, scale_t>;
+  const dequantize_formula<Real, Whole> formula = {};
   opgen::cpu::fused_blocks(
       formula, the_shape, the_block,
       opgen::values(opgen::Output<out_t, out_round_mode, out_overflow>{out}), opgen::values(),

@@ -2,6 +2,7 @@
 //
 // The launch stub of `gemm`. It throws `opgen::Error`.
 #include <opgen/cpu/gemm.h>
+#include <opgen/layouts.h>
 #include <opgen/overlap.h>
 #include <opgen/shapes.h>
 
@@ -27,7 +28,8 @@ void launch_gemm(
   opgen::keep_apart(out, "b", b);
 
   using Real = opgen::epilogue_real_t<opgen::accumulator_t<a_t, b_t>, out_t, c_t>;
-  const gemm_formula<Real, c_t> formula = {Real(alpha), Real(beta)};
+  using Whole = int64_t;
+  const gemm_formula<Real, Whole, c_t> formula = {Real(alpha), Real(beta)};
   opgen::cpu::gemm<Tile>(
       opgen::Operand<a_t>{a, {}, 0, false}, opgen::Operand<b_t>{b, {}, 0, false}, formula,
       opgen::Output<out_t, out_round_mode, out_overflow>{out}, c);

@@ -2,6 +2,7 @@
 //
 // The launch stub of `linear`. It throws `opgen::Error`.
 #include <opgen/cpu/gemm.h>
+#include <opgen/layouts.h>
 #include <opgen/overlap.h>
 #include <opgen/shapes.h>
 
@@ -27,7 +28,8 @@ void launch_linear(
   opgen::keep_apart(out, "weight", weight);
 
   using Real = opgen::epilogue_real_t<opgen::accumulator_t<x_t, weight_t>, out_t, bias_t>;
-  const linear_formula<Real> formula = {};
+  using Whole = int64_t;
+  const linear_formula<Real, Whole> formula = {};
   opgen::cpu::gemm<Tile>(
       opgen::Operand<x_t>{x, {}, 0, false}, opgen::Operand<weight_t>{weight, {}, 0, true}, formula,
       opgen::Output<out_t, out_round_mode, out_overflow>{out}, bias);

@@ -2,6 +2,7 @@
 //
 // The launch stub of `linear_int4`. It throws `opgen::Error`.
 #include <opgen/cpu/gemm.h>
+#include <opgen/layouts.h>
 #include <opgen/overlap.h>
 #include <opgen/shapes.h>
 
@@ -62,7 +63,8 @@ void launch_linear_int4(
   opgen::keep_apart(out, "scale", scale);
 
   using Real = opgen::epilogue_real_t<opgen::accumulator_t<x_t, weight_t, opgen::absent, scale_t>, out_t, bias_t>;
-  const linear_int4_formula<Real> formula = {};
+  using Whole = int64_t;
+  const linear_int4_formula<Real, Whole> formula = {};
   opgen::cpu::gemm<Tile>(
       opgen::Operand<x_t>{x, {}, 0, false},
       opgen::Operand<weight_t, scale_t>{weight, scale, weight_block, true}, formula,

@@ -2,6 +2,7 @@
 //
 // The launch stub of `quantize`. It throws `opgen::Error`.
 #include <opgen/cpu/fused_cast.h>
+#include <opgen/layouts.h>
 #include <opgen/overlap.h>
 #include <opgen/shapes.h>
 
@@ -26,7 +27,8 @@ void launch_quantize(
   opgen::keep_apart(out, "zero_point", zero_point, opgen::Sharing::same_view);
 
   using Real = opgen::real_t<x_t, scale_t, zero_point_t>;
-  const quantize_formula<Real, zero_point_t, dtype_t> formula = {};
+  using Whole = opgen::whole_t<16, x_t, scale_t, zero_point_t>;
+  const quantize_formula<Real, Whole, zero_point_t, dtype_t> formula = {};
   opgen::cpu::fused_cast(
       formula, opgen::values(opgen::Output<out_t, out_round_mode, out_overflow>{out}), x, scale,
       zero_point);

@@ -2,6 +2,7 @@
 //
 // The launch stub of `quantize_blocks`. It throws `opgen::Error`.
 #include <opgen/cpu/fused_blocks.h>
+#include <opgen/layouts.h>
 #include <opgen/overlap.h>
 #include <opgen/shapes.h>
 
@@ -32,8 +33,9 @@ void launch_quantize_blocks(
   opgen::keep_apart(scale, "x", x);
   opgen::keep_apart(q, "x", x, opgen::Sharing::same_view);
 
-  using Real = opgen::real_t<x_t>;
-  const quantize_blocks_formula<Real, scale_t, dtype_t, scale_rule, scale_round_mode, scale_overflow> formula = {};
+  using Real = opgen::real_t<x_t, scale_t>;
+  using Whole = opgen::whole_t<16, x_t, scale_t>;
+  const quantize_blocks_formula<Real, Whole, scale_t, dtype_t, scale_rule, scale_round_mode, scale_overflow> formula = {};
   opgen::cpu::fused_blocks(
       formula, the_shape, the_block, opgen::values(opgen::Output<q_t, q_round_mode, q_overflow>{q}),
       opgen::values(opgen::Output<scale_t, scale_round_mode, scale_overflow>{scale}),

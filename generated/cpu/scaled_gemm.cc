@@ -2,6 +2,7 @@
 //
 // The launch stub of `scaled_gemm`. It throws `opgen::Error`.
 #include <opgen/cpu/gemm.h>
+#include <opgen/layouts.h>
 #include <opgen/overlap.h>
 #include <opgen/shapes.h>
 
@@ -58,7 +59,8 @@ void launch_scaled_gemm(
   opgen::keep_apart(out, "b", b);
 
   using Real = opgen::epilogue_real_t<opgen::accumulator_t<a_t, b_t>, out_t, scale_a_t, scale_b_t, bias_t>;
-  const scaled_gemm_formula<Real> formula = {};
+  using Whole = int64_t;
+  const scaled_gemm_formula<Real, Whole> formula = {};
   opgen::cpu::gemm<Tile>(
       opgen::Operand<a_t>{a, {}, 0, false}, opgen::Operand<b_t>{b, {}, 0, false}, formula,
       opgen::Output<out_t, out_round_mode, out_overflow>{out}, scale_a, scale_b, bias);

@@ -3,6 +3,7 @@
 // The launch stub of `add_relu_cast`. It throws `opgen::Error`.
 #include <opgen/cuda/fused_cast.h>
 #include <opgen/cuda/launch.h>
+#include <opgen/layouts.h>
 #include <opgen/overlap.h>
 #include <opgen/shapes.h>
 
@@ -27,7 +28,8 @@ void launch_add_relu_cast(
 
   const opgen::cuda::DeviceGuard guard(opgen::device_of(0, a, b, out));
   using Real = opgen::real_t<a_t, b_t>;
-  const add_relu_cast_formula<Real> formula = {};
+  using Whole = opgen::whole_t<16, a_t, b_t>;
+  const add_relu_cast_formula<Real, Whole> formula = {};
   opgen::cuda::fused_cast(
       stream, formula, opgen::values(opgen::Output<out_t, out_round_mode, out_overflow>{out}), a,
       b);

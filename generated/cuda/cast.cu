@@ -3,6 +3,7 @@
 // The launch stub of `cast`. It throws `opgen::Error`.
 #include <opgen/cuda/fused_cast.h>
 #include <opgen/cuda/launch.h>
+#include <opgen/layouts.h>
 #include <opgen/overlap.h>
 #include <opgen/shapes.h>
 
@@ -22,7 +23,8 @@ void launch_cast(
 
   const opgen::cuda::DeviceGuard guard(opgen::device_of(0, x, out));
   using Real = opgen::real_t<x_t>;
-  const cast_formula<Real> formula = {};
+  using Whole = opgen::whole_t<16, x_t>;
+  const cast_formula<Real, Whole> formula = {};
   opgen::cuda::fused_cast(
       stream, formula,
       opgen::values(opgen::Output<out_t, out_round_mode, out_overflow>{out, uint64_t(seed)}), x);

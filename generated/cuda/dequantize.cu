@@ -3,6 +3,7 @@
 // The launch stub of `dequantize`. It throws `opgen::Error`.
 #include <opgen/cuda/fused_blocks.h>
 #include <opgen/cuda/launch.h>
+#include <opgen/layouts.h>
 #include <opgen/overlap.h>
 #include <opgen/shapes.h>
 
@@ -32,7 +33,8 @@ void launch_dequantize(
 
   const opgen::cuda::DeviceGuard guard(opgen::device_of(0, q, scale, zero_point, out));
   using Real = opgen::real_t<q_t, zero_point_t, scale_t>;
-  const dequantize_formula<Real> formula = {};
+  using Whole = opgen::whole_t<8, q_t, zero_point_t, scale_t>;
+  const dequantize_formula<Real, Whole> formula = {};
   opgen::cuda::fused_blocks(
       stream, formula, the_shape, the_block,
       opgen::values(opgen::Output<out_t, out_round_mode, out_overflow>{out}), opgen::values(),

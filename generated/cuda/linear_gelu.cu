@@ -3,6 +3,7 @@
 // The launch stub of `linear_gelu`. It throws `opgen::Error`.
 #include <opgen/cuda/gemm.h>
 #include <opgen/cuda/launch.h>
+#include <opgen/layouts.h>
 #include <opgen/overlap.h>
 #include <opgen/shapes.h>
 
@@ -30,7 +31,8 @@ void launch_linear_gelu(
 
   const opgen::cuda::DeviceGuard guard(opgen::device_of(0, x, weight, bias, out));
   using Real = opgen::epilogue_real_t<opgen::accumulator_t<x_t, weight_t>, out_t, bias_t>;
-  const linear_gelu_formula<Real> formula = {};
+  using Whole = int64_t;
+  const linear_gelu_formula<Real, Whole> formula = {};
   opgen::cuda::gemm<Tile>(
       stream, workspace, opgen::Operand<x_t>{x, {}, 0, false},
       opgen::Operand<weight_t>{weight, {}, 0, true}, formula,

@@ -3,6 +3,7 @@
 // The launch stub of `linear_int4`. It throws `opgen::Error`.
 #include <opgen/cuda/gemm.h>
 #include <opgen/cuda/launch.h>
+#include <opgen/layouts.h>
 #include <opgen/overlap.h>
 #include <opgen/shapes.h>
 
@@ -65,7 +66,8 @@ void launch_linear_int4(
 
   const opgen::cuda::DeviceGuard guard(opgen::device_of(0, x, weight, scale, bias, out));
   using Real = opgen::epilogue_real_t<opgen::accumulator_t<x_t, weight_t, opgen::absent, scale_t>, out_t, bias_t>;
-  const linear_int4_formula<Real> formula = {};
+  using Whole = int64_t;
+  const linear_int4_formula<Real, Whole> formula = {};
   opgen::cuda::gemm<Tile>(
       stream, workspace, opgen::Operand<x_t>{x, {}, 0, false},
       opgen::Operand<weight_t, scale_t>{weight, scale, weight_block, true}, formula,

@@ -3,6 +3,7 @@
 // The launch stub of `quantize`. It throws `opgen::Error`.
 #include <opgen/cuda/fused_cast.h>
 #include <opgen/cuda/launch.h>
+#include <opgen/layouts.h>
 #include <opgen/overlap.h>
 #include <opgen/shapes.h>
 
@@ -28,7 +29,8 @@ void launch_quantize(
 
   const opgen::cuda::DeviceGuard guard(opgen::device_of(0, x, scale, zero_point, out));
   using Real = opgen::real_t<x_t, scale_t, zero_point_t>;
-  const quantize_formula<Real, zero_point_t, dtype_t> formula = {};
+  using Whole = opgen::whole_t<16, x_t, scale_t, zero_point_t>;
+  const quantize_formula<Real, Whole, zero_point_t, dtype_t> formula = {};
   opgen::cuda::fused_cast(
       stream, formula, opgen::values(opgen::Output<out_t, out_round_mode, out_overflow>{out}), x,
       scale, zero_point);

@@ -3,6 +3,7 @@
 // The launch stub of `quantize_blocks`. It throws `opgen::Error`.
 #include <opgen/cuda/fused_blocks.h>
 #include <opgen/cuda/launch.h>
+#include <opgen/layouts.h>
 #include <opgen/overlap.h>
 #include <opgen/shapes.h>
 
@@ -35,8 +36,9 @@ void launch_quantize_blocks(
   opgen::keep_apart(q, "x", x, opgen::Sharing::same_view);
 
   const opgen::cuda::DeviceGuard guard(opgen::device_of(0, x, q, scale));
-  using Real = opgen::real_t<x_t>;
-  const quantize_blocks_formula<Real, scale_t, dtype_t, scale_rule, scale_round_mode, scale_overflow> formula = {};
+  using Real = opgen::real_t<x_t, scale_t>;
+  using Whole = opgen::whole_t<16, x_t, scale_t>;
+  const quantize_blocks_formula<Real, Whole, scale_t, dtype_t, scale_rule, scale_round_mode, scale_overflow> formula = {};
   opgen::cuda::fused_blocks(
       stream, formula, the_shape, the_block,
       opgen::values(opgen::Output<q_t, q_round_mode, q_overflow>{q}),

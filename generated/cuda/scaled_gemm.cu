@@ -3,6 +3,7 @@
 // The launch stub of `scaled_gemm`. It throws `opgen::Error`.
 #include <opgen/cuda/gemm.h>
 #include <opgen/cuda/launch.h>
+#include <opgen/layouts.h>
 #include <opgen/overlap.h>
 #include <opgen/shapes.h>
 
@@ -60,7 +61,8 @@ void launch_scaled_gemm(
 
   const opgen::cuda::DeviceGuard guard(opgen::device_of(0, a, b, scale_a, scale_b, bias, out));
   using Real = opgen::epilogue_real_t<opgen::accumulator_t<a_t, b_t>, out_t, scale_a_t, scale_b_t, bias_t>;
-  const scaled_gemm_formula<Real> formula = {};
+  using Whole = int64_t;
+  const scaled_gemm_formula<Real, Whole> formula = {};
   opgen::cuda::gemm<Tile>(
       stream, workspace, opgen::Operand<a_t>{a, {}, 0, false}, opgen::Operand<b_t>{b, {}, 0, false},
       formula, opgen::Output<out_t, out_round_mode, out_overflow>{out}, scale_a, scale_b, bias);

@@ -5,8 +5,11 @@ from itertools import combinations
 
 from opgen.emit.cpp import Names, wrapped
 from opgen.emit.formula import Formula
+from opgen.emit.widths import narrow_operand_bits
+from opgen.expr import nodes
 from opgen.expr.cpp import SizePrinter, string_literal
-from opgen.semantics.model import Blocked, Factor, Matmul, Target
+from opgen.semantics.elements import tensors_in
+from opgen.semantics.model import ACCUMULATOR, Blocked, Factor, Matmul, Target
 from opgen.spec.model import Kind
 
 
@@ -14,6 +17,7 @@ class CoreCall:
     def __init__(self, names: Names, formula: Formula, device: str) -> None:
         self.names, self.formula, self.device = names, formula, device
         self.compute = formula.compute
+        self.lines = nodes.Tuple(tuple(t.value for t in self.compute.all_targets))
         self.show = names.printer(SizePrinter, names.analysis.scope)
         self.mutated = {a.name for a in names.analysis.entry.arguments if a.mutated}
 
@@ -53,28 +57,41 @@ class CoreCall:
 
     def statements(self) -> list[str]:
         formula, names = self.formula, self.names
-        arguments = ", ".join(["Real", *map(names.argument, formula.statics)])
+        arguments = ", ".join(["Real", "Whole", *map(names.argument, formula.statics)])
         made = f"const {formula.struct}<{arguments}> formula = {{"
         stream = ["stream"] * (self.device == "cuda")
         tile = "<Tile>" * (self.core == "gemm")
         head = f"opgen::{self.device}::{self.core}{tile}("
         return [
             f"using Real = {self._real()};",
+            f"using Whole = {self._whole()};",
             wrapped(made, [each.value for each in formula.fields], "};", 2),
             wrapped(head, [*stream, *self._operands()], ");", 2),
         ]
 
+    def _operand_types(self) -> list[str]:
+        """Those of the tensors that the lines read, and of the values of `to`."""
+        read = (name for name in tensors_in(self.lines) if name != ACCUMULATOR)
+        tensors = map(self.names.type_of, read)
+        casts = (each.arguments[1] for each in nodes.calls(self.lines, "to"))
+        return [*dict.fromkeys([*tensors, *map(self.show, casts)])]
+
+    def _whole(self) -> str:
+        if isinstance(self.compute, Matmul):
+            return "int64_t"
+        parts = [str(narrow_operand_bits(self.lines)), *self._operand_types()]
+        return f"opgen::whole_t<{', '.join(parts)}>"
+
     def _real(self) -> str:
         compute, type_of = self.compute, self.names.type_of
-        types = [*map(type_of, (*compute.inputs, *self._read_out_of_step()))]
         if not isinstance(compute, Matmul):
-            return f"opgen::real_t<{', '.join(types)}>"
+            return f"opgen::real_t<{', '.join(self._operand_types())}>"
         sides = compute.left, compute.right
         factors = [type_of(each.tensor) for each in sides]
         if compute.left.scale or compute.right.scale:
             factors += [type_of(f.scale) if f.scale else "opgen::absent" for f in sides]
         parts = [f"opgen::accumulator_t<{', '.join(factors)}>"]
-        parts += map(type_of, (compute.targets[0].name, *compute.inputs))
+        parts += [type_of(compute.targets[0].name), *self._operand_types()]
         return f"opgen::epilogue_real_t<{', '.join(parts)}>"
 
     def _operands(self) -> list[str]:

@@ -51,7 +51,7 @@ class Formula:
 
     @property
     def template(self) -> list[str]:
-        return ["class Real", *map(self.names.declaration, self.statics)]
+        return ["class Real", "class Whole", *map(self.names.declaration, self.statics)]
 
     def _static_names(self, lines: list[Node]) -> set[str]:
         elements: dict[Node, Node] = dict.fromkeys(

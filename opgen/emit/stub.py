@@ -75,7 +75,7 @@ class StubBuilder:
         stub = self._frame(
             tile, "workspace" if is_gemm and self.device == "cuda" else ""
         )
-        headers = [f"{self.device}/{call.core}.h", "overlap.h", "shapes.h"]
+        headers = [f"{self.device}/{call.core}.h", "layouts.h", "overlap.h", "shapes.h"]
         return stub._replace(
             headers=sorted(headers + ["cuda/launch.h"] * (self.device == "cuda")),
             includes=[*stub.includes, f"../common/formulas/{self.entry.file}.h"],

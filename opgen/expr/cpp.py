@@ -8,11 +8,13 @@ from opgen.dtypes import DTYPES
 from opgen.expr import nodes
 from opgen.expr.functions import FUNCTIONS
 from opgen.expr.nodes import Attribute, Binary, Call, Constant, Name, Node, Unary, call
-from opgen.expr.scope import DTYPE, FLOAT, TENSOR, Scope
+from opgen.expr.scope import DTYPE, FLOAT, TENSOR, Scope, has_elements
 
 _FUNCTIONS = {"//": "floor_div", "%": "mod", "**": "pow"}
 _FUNCTIONS |= {"<<": "shift_left", ">>": "shift_right"}
 _CHECKED = _FUNCTIONS | {"+": "add", "-": "sub", "*": "mul", "/": "div"}
+_RELATIONS = {"==": "equal", "!=": "unequal", "<": "below", "<=": "at_most"}
+_RELATIONS |= {">": "above", ">=": "at_least"}
 _INFIX = {"and": "&&", "or": "||"}
 # These nest with no parentheses under the operator that they are listed for.
 _TIGHTER = {
@@ -200,7 +202,7 @@ class SizePrinter:
 
 
 class ElementPrinter(SizePrinter):
-    """Host and device code that never throws, with floats in the type `Real`."""
+    """Host and device code that never throws, with floats as `Real`, integers as `Whole`."""
 
     functions = _FUNCTIONS
     library = "opgen::fn"
@@ -211,7 +213,7 @@ class ElementPrinter(SizePrinter):
         text = super().literal(value)
         if isinstance(value, float):
             return f"Real({text})"
-        return f"int64_t({text})" if type(value) is int else text
+        return f"Whole({text})" if type(value) is int else text
 
     def negative(self, operand: Node) -> str:
         return f"-{self.operand(operand)}"
@@ -219,6 +221,8 @@ class ElementPrinter(SizePrinter):
     def binary(self, node: Binary) -> tuple[str, str]:
         if node.operator == "/":
             return f"{self.as_real(node.left)} / {self.as_real(node.right)}", "/"
+        if node.operator in _RELATIONS and self._may_mix_signs(node.left, node.right):
+            return self.show(call(_RELATIONS[node.operator], node.left, node.right))
         return super().binary(node)
 
     def call(self, node: Call) -> str:
@@ -231,6 +235,16 @@ class ElementPrinter(SizePrinter):
                 types = ", ".join(map(self, target))
                 return f"wide(opgen::round_to<{types}>({self.exact(value)}))"
         return super().call(node)
+
+    def _may_mix_signs(self, *sides: Node) -> bool:
+        """C++ would take a negative integer for a huge one, beside a `uint64`."""
+        for each in sides:
+            match each:
+                case Constant(float()) | Binary("/"):
+                    return False
+                case Constant(int(value)) if value >= 0:
+                    return False
+        return any(map(has_elements, sides))
 
     def as_real(self, node: Node) -> str:
         match node:

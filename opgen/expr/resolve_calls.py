@@ -74,8 +74,8 @@ def _special(resolver: Resolver, node: Call) -> Typed:
             return Typed(call("len", resolved), INT)
         case Call("largest", (dtype,)):
             return Typed(call("largest", sizes.of(sorts.DTYPE, dtype)), NUMBER)
-        case Call("aligned", (Name(name) as tensor, size)) if sizes.names_tensors(
-            tensor
+        case Call("aligned", (Name(name) as tensor, size)) if (
+            sizes.names_tensors(tensor) and not resolver.elementwise
         ):
             free = [end for axes in sizes.scope.free.get(name, ()) for end in axes[:2]]
             return Typed(call("is_aligned", tensor, sizes.integer(size), *free), BOOL)

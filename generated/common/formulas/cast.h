@@ -5,12 +5,12 @@
 
 namespace opgen_generated {
 
-// What `cast` computes. Floats are computed as `Real`.
-template <class Real>
+// What `cast` computes. Floats are computed as `Real`, and integers as `Whole`.
+template <class Real, class Whole>
 struct cast_formula {
   template <class V>
   OPGEN_HOST_DEVICE static auto wide(V value) {
-    return opgen::widen<Real>(value);
+    return opgen::widen<Real, Whole>(value);
   }
 
   template <class V0>

@@ -5,21 +5,21 @@
 
 namespace opgen_generated {
 
-// What `gemm` computes. Floats are computed as `Real`.
-template <class Real, class c_t>
+// What `gemm` computes. Floats are computed as `Real`, and integers as `Whole`.
+template <class Real, class Whole, class c_t>
 struct gemm_formula {
   Real alpha;
   Real beta;
 
   template <class V>
   OPGEN_HOST_DEVICE static auto wide(V value) {
-    return opgen::widen<Real>(value);
+    return opgen::widen<Real, Whole>(value);
   }
 
   template <class V0, class V1>
   OPGEN_HOST_DEVICE auto operator()(V0 the_product, V1 c) const {
     return opgen::values(
-        alpha * wide(the_product) + (opgen::is_absent<c_t> || beta == int64_t(0) ? int64_t(0) : beta * wide(c)));
+        alpha * wide(the_product) + (opgen::is_absent<c_t> || beta == Whole(0) ? Whole(0) : beta * wide(c)));
   }
 };
 

@@ -5,12 +5,12 @@
 
 namespace opgen_generated {
 
-// What `linear_gelu` computes. Floats are computed as `Real`.
-template <class Real>
+// What `linear_gelu` computes. Floats are computed as `Real`, and integers as `Whole`.
+template <class Real, class Whole>
 struct linear_gelu_formula {
   template <class V>
   OPGEN_HOST_DEVICE static auto wide(V value) {
-    return opgen::widen<Real>(value);
+    return opgen::widen<Real, Whole>(value);
   }
 
   template <class V0, class V1>

@@ -5,12 +5,12 @@
 
 namespace opgen_generated {
 
-// What `quantize_blocks` computes. Floats are computed as `Real`.
-template <class Real, class scale_t, class dtype_t, uint64_t scale_rule, opgen::RoundMode scale_round_mode, opgen::Overflow scale_overflow>
+// What `quantize_blocks` computes. Floats are computed as `Real`, and integers as `Whole`.
+template <class Real, class Whole, class scale_t, class dtype_t, uint64_t scale_rule, opgen::RoundMode scale_round_mode, opgen::Overflow scale_overflow>
 struct quantize_blocks_formula {
   template <class V>
   OPGEN_HOST_DEVICE static auto wide(V value) {
-    return opgen::widen<Real>(value);
+    return opgen::widen<Real, Whole>(value);
   }
 
   template <class V0>
@@ -26,7 +26,7 @@ struct quantize_blocks_formula {
   template <class V0>
   OPGEN_HOST_DEVICE auto per_block(V0 amax) const {
     auto ratio = Real(amax) / Real(opgen::widen<Real>(opgen::largest<dtype_t>));
-    auto part1 = opgen::choose<(scale_rule == opgen::word("exact"))>(amax == int64_t(0) ? int64_t(1) : opgen::fn::max(ratio, Real(1e-45)), opgen::fn::exp2(Real(opgen::choose<(scale_rule == opgen::word("floor"))>(opgen::fn::floor(opgen::fn::log2(Real(amax))) - opgen::fn::floor(opgen::fn::log2(Real(opgen::widen<Real>(opgen::largest<dtype_t>)))), opgen::fn::ceil(opgen::fn::log2(Real(ratio)))))));
+    auto part1 = opgen::choose<(scale_rule == opgen::word("exact"))>(amax == Whole(0) ? Whole(1) : opgen::fn::max(ratio, Real(1e-45)), opgen::fn::exp2(Real(opgen::choose<(scale_rule == opgen::word("floor"))>(opgen::fn::floor(opgen::fn::log2(Real(amax))) - opgen::fn::floor(opgen::fn::log2(Real(opgen::widen<Real>(opgen::largest<dtype_t>)))), opgen::fn::ceil(opgen::fn::log2(Real(ratio)))))));
     return opgen::values(
         part1, wide(opgen::round_to<scale_t, scale_round_mode, scale_overflow>(part1)));
   }

@@ -101,9 +101,11 @@ OPGEN_HOST_DEVICE Bits round_magnitude(Bits magnitude, bool negative, uint32_t r
     if constexpr (R == RoundMode::round) magnitude |= 1;
     // The processor rounds, in a sum whose last place is worth as much as the format's.
     const Bits binade = greater<Signed>(magnitude & Source::infinity, first_normal * unit);
-    const Bits addend = binade + gap * unit;
-    const Bits places = bit_cast<Bits>(bit_cast<Real>(magnitude) + bit_cast<Real>(addend)) - addend;
-    return places + ((binade - first_normal * unit) >> gap);
+    // The addend's own low bits take the source's bias out of the exponent that is added next.
+    constexpr Bits mask = (Bits(1) << Format::width) - 1;
+    constexpr Bits rebias = Bits(0) - (Bits(first_normal) << Format::mantissa_bits);
+    const Real addend = bit_cast<Real>(binade + gap * unit + (rebias & mask));
+    return (bit_cast<Bits>(bit_cast<Real>(magnitude) + addend) + (binade >> gap)) & mask;
   } else {
     // Below the normal range the leading 1 becomes part of the mantissa, and more bits go.
     const Signed field = magnitude >> Source::mantissa_bits;
@@ -210,6 +212,9 @@ OPGEN_HOST_DEVICE auto encode(Value value, uint32_t random) {
     return bit_cast<typename Ieee<Real>::Bits>(real);
   } else if constexpr (from_float) {
     return encode_float<Format, R, Saturate>(value, random);
+  } else if constexpr (Format::largest < 1 << Ieee<float>::mantissa_bits) {
+    // An integer that a `float` does not hold is out of range however it is rounded.
+    return encode_float<Format, R, Saturate>(float(value), random);
   } else {
     // Rounding to odd keeps all that a later, coarser rounding needs, so this rounds once.
     using Real =

@@ -13,15 +13,26 @@ template <class... Ts>
 using real_t =
     std::conditional_t<(std::is_same_v<std::remove_const_t<Ts>, double> || ...), double, float>;
 
+template <int Bits, class T>
+constexpr bool is_wider_integer = !format_t<T>::is_float && format_t<T>::width > Bits;
+template <int Bits>
+inline constexpr bool is_wider_integer<Bits, absent> = false;
+
+// The type that integers are computed in. They have 64 bits, but the generator may know that 32
+// hold every value so long as no integer operand has over `Bits`.
+template <int Bits, class... Ts>
+using whole_t =
+    std::conditional_t<((Bits == 0) || ... || is_wider_integer<Bits, Ts>), int64_t, int32_t>;
+
 // A value in the type that it is computed in.
-template <class Real, class V>
+template <class Real, class Whole = int64_t, class V>
 OPGEN_HOST_DEVICE auto widen(V value) {
   if constexpr (std::is_floating_point_v<V>) {
     return Real(value);
   } else if constexpr (std::is_same_v<V, bool> || sizeof(V) == 8) {
     return value;
   } else {
-    return int64_t(value);
+    return Whole(value);
   }
 }
 
@@ -98,6 +109,27 @@ OPGEN_HOST_DEVICE Division<T> divide(A a, B b) {
 }
 
 }  // namespace detail
+
+// Comparisons by value, whatever the operands' signs.
+#define OPGEN_RELATION(name, relation)                                                 \
+  template <class A, class B, class T = detail::number_t<A, B>>                        \
+  OPGEN_HOST_DEVICE bool name(A a, B b) {                                              \
+    if constexpr (detail::mixes_signs<A, B>) {                                         \
+      const int a_sign = -detail::is_negative(a), b_sign = -detail::is_negative(b);    \
+      return a_sign != b_sign ? a_sign relation b_sign : T(a) relation T(b);           \
+    } else {                                                                           \
+      return a relation b;                                                             \
+    }                                                                                  \
+  }
+
+OPGEN_RELATION(equal, ==)
+OPGEN_RELATION(unequal, !=)
+OPGEN_RELATION(below, <)
+OPGEN_RELATION(at_most, <=)
+OPGEN_RELATION(above, >)
+OPGEN_RELATION(at_least, >=)
+
+#undef OPGEN_RELATION
 
 template <class A, class B>
 OPGEN_HOST_DEVICE auto min(A a, B b) {

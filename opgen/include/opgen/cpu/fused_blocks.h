@@ -49,7 +49,7 @@ class BlockSweeper<Step, Values<EO...>, Values<BO...>, Values<EI...>, Values<BI.
   using Formula = typename Step::Whole;
   static constexpr int tensors = block_inputs + sizeof...(BI);
   static constexpr int element_index = tensors, block_index = tensors + 1;
-  static constexpr int64_t capacity = capacity_for(element_bytes, 64 << 10);
+  static constexpr int64_t capacity = capacity_for(element_bytes, 32 << 10);
   using Space = Plane<tensors + 2>;
 
   static void run(const Formula& formula, Dims shape, int64_t block, const EO&... element_outputs,
@@ -250,7 +250,10 @@ void fused_blocks(const Formula& formula, Dims shape, int64_t block,
     auto cast = [&](const auto&... inputs) {
       fused_cast(typename Step::Unblocked{formula}, element_outputs, inputs...);
     };
-    if (block == 1) return fused::unpack(cast, element_inputs, block_inputs);
+    // With one block to an element or to a row, repeating is only broadcasting.
+    if (block == 1 || shape.count == 0 || block >= shape[shape.count - 1]) {
+      return fused::unpack(cast, element_inputs, block_inputs);
+    }
   }
   auto run = [&](const auto&... operands) { Sweeper::run(formula, shape, block, operands...); };
   fused::unpack(run, element_outputs, block_outputs, element_inputs, block_inputs);

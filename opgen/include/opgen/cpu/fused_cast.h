@@ -27,10 +27,17 @@ void cast(const Formula& formula, const Values<Outputs...>& outputs, std::index_
   plane.arrange(tensors);
   for (int i = 0; i < written; ++i) prefer_huge_pages(*layouts[i]);
 
-  const int64_t tallest = plane.crossed ? lesser(plane.rows(), capacity / crossed_columns) : 1;
+  // Where all is read and written in place, a tile need not fit the buffers.
+  bool in_place = !stochastic && plane.rank == 1;
+  for (int i = 0; i < tensors; ++i) {
+    const int64_t stride = plane.strides[i][0];
+    in_place &= stride == 1 || (stride == 0 && layouts[i]->lanes == 1);
+  }
+  const int64_t area = in_place ? task_elements : capacity;
+  const int64_t tallest = plane.crossed ? lesser(plane.rows(), area / crossed_columns) : 1;
   const int64_t tile_columns =
-      lesser(plane.columns(), greater<int64_t>(capacity / tallest / pack_size, 1) * pack_size);
-  deal_tiles(plane, capacity / tile_columns, tile_columns, [&](Tiles tiles) {
+      lesser(plane.columns(), greater<int64_t>(area / tallest / pack_size, 1) * pack_size);
+  deal_tiles(plane, area / tile_columns, tile_columns, [&](Tiles tiles) {
     Scratch<capacity, bytes> scratch;
     Port ports[] = {Port(get<O>(outputs), scratch)..., Port(inputs, scratch)...};
     Rows rows[tensors];

@@ -16,10 +16,14 @@ struct Rows {
   int64_t step = 0;
   // For a stochastic output: the tile's random bits, with no gap between rows.
   const uint32_t* random = nullptr;
+
+  OPGEN_INLINE Rows from(int64_t row, int64_t columns) const {
+    return {data + row * pitch, pitch, step, random ? random + row * columns : nullptr};
+  }
 };
 
-// Applies a function to `packs` packs of operands, the outputs first.
-using PackLoop = void(const void* function, const Rows* operands, int64_t packs);
+// Applies a function to the first packs of some rows of operands, the outputs first.
+using PackLoop = void(const void* function, const Rows* operands, int64_t rows, int64_t columns);
 
 template <class Function, class Outputs, class Inputs,
           class = std::make_index_sequence<Outputs::size>,
@@ -56,14 +60,17 @@ struct Packs<Function, Values<Outputs...>, Values<Inputs...>, std::index_sequenc
      ...);
   }
 
-  OPGEN_VECTORISED static void loop(const void* context, const Rows* first, int64_t packs) {
+  OPGEN_VECTORISED static void loop(const void* context, const Rows* first, int64_t height,
+                                    int64_t columns) {
     const Function function = *static_cast<const Function*>(context);
-    Rows rows[] = {first[O]..., first[outputs + I]...};
-    for (; packs > 0; --packs) {
-      compute(function, rows, PackReader<Inputs>(rows[outputs + I].data)...);
-      ((rows[O].data += rows[O].step), ...);
-      ((rows[O].random += Outputs::is_stochastic ? pack_size : 0), ...);
-      ((rows[outputs + I].data += rows[outputs + I].step), ...);
+    for (int64_t row = 0; row < height; ++row) {
+      Rows rows[] = {first[O].from(row, columns)..., first[outputs + I].from(row, columns)...};
+      for (int64_t packs = columns / pack_size; packs > 0; --packs) {
+        compute(function, rows, PackReader<Inputs>(rows[outputs + I].data)...);
+        ((rows[O].data += rows[O].step), ...);
+        ((rows[O].random += Outputs::is_stochastic ? pack_size : 0), ...);
+        ((rows[outputs + I].data += rows[outputs + I].step), ...);
+      }
     }
   }
 };
@@ -79,26 +86,20 @@ __attribute__((noinline)) void sweep(PackLoop* loop, const void* function, int o
     rows = 1;
   }
   const int64_t packs = columns / pack_size, rest = columns % pack_size;
-  alignas(64) char padded[N][pack_size * sizeof(double)];
-  if (rest > 0) __builtin_memset(padded, 0, sizeof padded);
+  if (packs > 0) loop(function, operands, rows, columns);
+  if (rest == 0) return;
+  alignas(64) char padded[N][pack_size * sizeof(double)] = {};
   for (int64_t row = 0; row < rows; ++row) {
     Rows whole[N], last[N];
     for (int i = 0; i < N; ++i) {
-      whole[i] = operands[i];
-      whole[i].data += row * whole[i].pitch;
-      if (whole[i].random) whole[i].random += row * columns;
-    }
-    if (packs > 0) loop(function, whole, packs);
-    if (rest == 0) continue;
-    for (int i = 0; i < N; ++i) {
-      last[i] = whole[i];
+      last[i] = whole[i] = operands[i].from(row, columns);
       if (last[i].random) last[i].random += packs * pack_size;
       if (last[i].step == 0) continue;
       last[i].data = padded[i];
       whole[i].data += packs * whole[i].step;
       if (i >= outputs) __builtin_memcpy(padded[i], whole[i].data, rest * last[i].step / pack_size);
     }
-    loop(function, last, 1);
+    loop(function, last, 1, pack_size);
     for (int i = 0; i < outputs; ++i) {
       __builtin_memcpy(whole[i].data, padded[i], rest * last[i].step / pack_size);
     }

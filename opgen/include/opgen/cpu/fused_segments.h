@@ -38,6 +38,9 @@ struct Segments {
   // The tile starts this many columns into rows of `blocks` blocks.
   int64_t start, blocks;
 
+  // Whether the tile is all of its blocks, one after another, and each fills whole registers.
+  bool are_even(int lanes) const { return columns == blocks * block && block % lanes == 0; }
+
   // Calls `visit(first element, length, block)`.
   template <class Visit>
   OPGEN_INLINE void for_each(Visit visit) const {
@@ -71,11 +74,39 @@ OPGEN_INLINE auto greatest_lane(V keys) {
   }
 }
 
+// Lane `i` of the result is the greatest key of block `i`. It takes far fewer shuffles to reduce
+// a register of blocks together than each alone.
+template <class V, int Blocks = simd::lanes<V>, class Key>
+OPGEN_INLINE V greatest_of_each(const Key* keys, int64_t block) {
+  if constexpr (Blocks == 1) {
+    V best = simd::read<V>(keys);
+#pragma GCC unroll 1
+    for (int64_t i = simd::lanes<V>; i < block; i += simd::lanes<V>) {
+      best = greater_lanes(best, simd::read<V>(keys + i));
+    }
+    return best;
+  } else {
+    const V first = greatest_of_each<V, Blocks / 2>(keys, block);
+    const V second = greatest_of_each<V, Blocks / 2>(keys + Blocks / 2 * block, block);
+    return greater_lanes(simd::shuffle<simd::Unzip<0>>(first, second),
+                         simd::shuffle<simd::Unzip<1>>(first, second));
+  }
+}
+
 // Takes each segment's greatest key into its block's. `keys` has a register to spare at its end.
 template <class Key>
 __attribute__((noinline)) void take_maxima(Segments segments, const Key* keys, Key* maxima) {
   using V = simd::Vector<Key>;
   constexpr int lanes = simd::lanes<V>;
+  if (const int64_t count = segments.rows * segments.blocks;
+      segments.are_even(lanes) && count >= lanes) {
+    // The last register of blocks overlaps the one before it.
+    for (int64_t next = 0; next < count; next += lanes) {
+      const int64_t slot = lesser(next, count - lanes);
+      simd::write(maxima + slot, greatest_of_each<V>(keys + slot * segments.block, segments.block));
+    }
+    return;
+  }
   V positions;
   for (int i = 0; i < lanes; ++i) positions[i] = i;
   segments.for_each([&](int64_t first, int64_t length, int64_t slot) {
@@ -103,6 +134,13 @@ void merge_maxima(const Key* own, Key* shared, int64_t count) {
 // Gives each element its block's value.
 template <class W>
 __attribute__((noinline)) void spread(Segments segments, const char* values, char* elements) {
+  if (segments.are_even(1)) {
+    for (int64_t slot = 0; slot < segments.rows * segments.blocks; ++slot) {
+      const W value = simd::read<W>(values + slot * sizeof(W));
+      fill(elements + slot * segments.block * sizeof(W), value, segments.block);
+    }
+    return;
+  }
   segments.for_each([&](int64_t first, int64_t length, int64_t slot) {
     fill(elements + first * sizeof(W), simd::read<W>(values + slot * sizeof(W)), length);
   });

@@ -76,7 +76,8 @@ struct Steps<Formula, Values<E...>, Values<B...>, BlockOutputs> {
     }
   };
 
-  // The whole formula, where each element is a block and nothing is reduced or written per block.
+  // The whole formula, where blocks broadcast to elements, and nothing is reduced or written
+  // per block.
   struct Unblocked {
     Formula formula;
 

@@ -106,6 +106,11 @@ OPGEN_INLINE void convert_pack(const V* __restrict values, To* __restrict to,
       const uint16_t pair = simd::read<uint16_t>(codes + 2 * i);
       to[i].bits = uint8_t(pair | pair >> 4);
     }
+  } else if constexpr (std::is_same_v<To, float16> && std::is_integral_v<V>) {
+    // Exact, for all that is in range.
+    alignas(64) float floats[pack_size];
+    for (int i = 0; i < pack_size; ++i) floats[i] = float(values[i]);
+    convert_pack<To, R, O>(floats, to, random);
   } else if constexpr (std::is_same_v<To, float16> && std::is_same_v<V, float> &&
                        half::can_narrow<mode>) {
 #pragma GCC unroll 16
