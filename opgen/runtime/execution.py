@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import os
 import warnings
 from collections.abc import Callable, Iterable, Mapping
@@ -11,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 from opgen.runtime.arrays import Library
 from opgen.runtime.call import Call
 from opgen.runtime.faults import VariantRefused, refusal_in
-from opgen.runtime.kernels import Backend, Choice, Route
+from opgen.runtime.kernels import Backend, Choice, FusedCast, Route
 from opgen.runtime.meta import Meta
 from opgen.runtime.padding import padded_copy, padding
 from opgen.runtime.parameters import listed
@@ -19,6 +20,8 @@ from opgen.runtime.plans import Detour, Device, Plan
 
 if TYPE_CHECKING:
     from opgen.space import Variant
+
+_SMALL = 4096
 
 
 class CopyWarning(UserWarning):
@@ -187,8 +190,9 @@ class Execution:
         written += [each for each in outputs if isinstance(each, int)]
         shown = (each for each in op.results if not each.intermediate)
         return Plan(
-            self._guarded(self._repeated(choice)),
+            self._guarded(self._without_release(self._repeated(choice))),
             self.device,
+            len(self.scalars) if all(p.is_plain for p in op.parameters) else None,
             [
                 None if s.array is None else self.library.describe(s.array)
                 for s in inputs
@@ -198,6 +202,22 @@ class Execution:
             choice.workspace,
             [places.get(each.into or each.name, -1) for each in shown],
         )
+
+    def _without_release(self, function: Any) -> Any:
+        """A small cast is over in less time than it takes to hand the GIL on."""
+        import tvm_ffi
+
+        present = (each.array for each in self.slots if each.array is not None)
+        elements = sum(math.prod(each.shape) for each in present)
+        is_small = isinstance(self.backend, FusedCast) and elements < _SMALL
+        # A plan that allocates nothing also serves larger calls.
+        allocates = self.out is None and any(
+            not r.into for r in self.call.op.fresh_results
+        )
+        if is_small and allocates and self.device.kind == "cpu":
+            function = tvm_ffi.Array([function])[0]  # Another handle.
+            function.release_gil = False
+        return function
 
     def _guarded(self, function: Callable[..., Any]) -> Callable[..., Any]:
         """The tf32 setting is no part of a key, so a plan that it chose must ask."""

@@ -211,6 +211,8 @@ def _answer(connection: Connection) -> NoReturn:
 
 def _portable(error: Exception) -> Exception:
     """`error`, or its text where the client may not be able to import its class."""
+    if isinstance(error, MemoryError):
+        return MemoryError("there is not enough memory for its tensors")
     if type(error).__module__.partition(".")[0] not in ("builtins", "opgen"):
         return RuntimeError(f"{type(error).__name__}: {error}")
     error.add_note("".join(traceback.format_tb(error.__traceback__)))

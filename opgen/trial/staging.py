@@ -53,16 +53,17 @@ def stage(registry: Registry, name: str, folder: Path) -> dict[str, Site]:
             modules.append(digest(data))
     home = registry.spec.files[0].absolute().parent
     return {
-        op.name: Site(
-            package,
-            op.name,
-            op.sample,
-            digest_of(op.reference, op.sample, modules),
-            home,
-        )
+        op.name: Site(package, op.name, op.sample, _oracle(op, modules), home)
         for op in map(registry.op, registry)
         if op.has_kernel
     }
+
+
+def _oracle(op: model.Op, modules: list[str]) -> str:
+    """Positions are left out: they depend on how the spec's path was spelled."""
+    functions = [op.reference, *(each.generator for each in op.sample)]
+    samples = [(s.name, s.low, s.high, s.unique, s.values) for s in op.sample]
+    return digest_of([f and (f.module, f.name) for f in functions], samples, modules)
 
 
 def find_op(registry: Registry, name: str) -> model.Op:

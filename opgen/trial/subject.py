@@ -46,6 +46,12 @@ class Request(NamedTuple):
             tensors[name] = new[0] if isinstance(old, Layout) else old and new
         return self._replace(tensors=tensors)
 
+    @property
+    def has_empty_tensor(self) -> bool:
+        return any(
+            0 in each.shape for some in self.tensors.values() for each in listed(some)
+        )
+
     def __str__(self) -> str:
         return str(calls.Signature(self.op, self.tensors, self.attributes))
 

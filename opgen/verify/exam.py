@@ -51,6 +51,7 @@ class Exam:
         self._box, self._site, self._timeout = box, site, timeout
         self._verdict = Verdict(site.name, place)
         self._failed: set[Compilation | None] = set()
+        self._has_computed = False
         self._first_refusal: Finding | None = None
 
     def sit(self, papers: Sequence[Paper]) -> Verdict:
@@ -62,7 +63,7 @@ class Exam:
                 # The data or the reference is at fault, and would be for other cases too.
                 verdict.findings.append(Finding.of(error, case))
                 break
-        if self._first_refusal and not (verdict.runs or verdict.findings):
+        if self._first_refusal and not (self._has_computed or verdict.findings):
             verdict.findings.append(self._first_refusal)
         return verdict
 
@@ -94,4 +95,5 @@ class Exam:
                 self._first_refusal = self._first_refusal or Finding(reason, case)
             else:
                 verdict.runs += 1
+                self._has_computed |= not case.request.has_empty_tensor
                 judge = variant if judge is None else judge

@@ -1,7 +1,7 @@
 """The guest of `verify` in a sandbox: it draws an op's cases, and runs them."""
 
 from collections.abc import Sequence
-from itertools import chain, islice
+from itertools import islice
 from typing import NamedTuple
 
 from opgen.runtime.kernels import Route
@@ -59,7 +59,7 @@ class Examiner:
             self._trial.expect(judge)
         except OracleError:
             # Few references are written with empty tensors in mind.
-            if all(0 not in each.shape for each in chain(*subject.layouts.values())):
+            if not request.has_empty_tensor:
                 raise
 
     def load(self, variant: Variant) -> None:

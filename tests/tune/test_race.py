@@ -1,6 +1,8 @@
 import random
 
-from opgen.tune.race import Race
+import pytest
+
+from opgen.tune.race import Race, choose
 
 
 def run(times, incumbent, seed=0, noise=0.03, fails_after=None, exhaustive=False):
@@ -50,3 +52,14 @@ def test_without_a_working_default_the_fastest_wins():
 
 def test_a_race_that_all_fail_has_no_result():
     assert run([1], 0, fails_after={0: 0})[0] is None
+
+
+@pytest.mark.parametrize(("plain", "winner"), [(1.09, "plain"), (1.11, "padded")])
+@pytest.mark.parametrize("default", ["plain", "padded"])
+def test_padding_wins_only_if_the_plain_form_takes_a_tenth_longer(
+    plain, winner, default
+):
+    race = Race({"plain": plain, "padded": 1.0}.get)
+    for runner in "plain", "padded":
+        race.take_turn(runner)
+    assert choose(race, ["plain"], ["padded"], default).winner == winner
