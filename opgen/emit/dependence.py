@@ -64,3 +64,13 @@ def planned_attributes(analysis: Analysis) -> set[str]:
         ):
             needed |= names_in(expressions(step))
     return needed
+
+
+def shapes_choose_binary(analysis: Analysis) -> bool:
+    """Whether more follows from a call's shapes than its outputs', which the stub checks."""
+    for step in analysis.steps:
+        if isinstance(step, Delegate):
+            return True
+        if isinstance(step, Define) and not analysis.scope.is_static(step.dtype):
+            return True
+    return any(each.workspace for each in analysis.natives)

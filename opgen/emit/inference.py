@@ -61,7 +61,10 @@ class InferFunction:
         text = _CHECKED_FORMS.get(type.kind) or self.annotate.item(type)
         if type.is_list:
             text = f"{self.annotate.builtin('tuple')}[{text}, ...]"
-        return f"{self.spell(argument.name)}: {text}{' | None' * argument.optional}"
+        # A type checker cannot follow all the ways that the steps rule out None.
+        return (
+            f"{self.spell(argument.name)}: {'_rt.Any' if argument.optional else text}"
+        )
 
     def text(self, node: Node, scope: Scope | None = None) -> str:
         return unparse(as_python(node, scope or self.scope, self.spell))

@@ -28,7 +28,7 @@ from opgen.runtime.call import Inference, Product, in_place
 from opgen.runtime.functions import delegate
 from opgen.runtime.kernels import Backend, FusedCast, Gemm
 from opgen.runtime.meta import Meta
-from opgen.runtime.op import Gradient, Op, compiling
+from opgen.runtime.op import Gradient, Op
 from opgen.runtime.overloads import Overloads
 from opgen.runtime.parameters import Parameter, Result
 from opgen.runtime.plans import UNPLANNED, frozen, key_of, keys_of, strides
@@ -64,6 +64,7 @@ from opgen.runtime.spelling import (
     cpp_type,
     cpp_word,
 )
+from opgen.runtime.tracing import compiling
 
 __all__ = [
     "DTYPES", "UNPLANNED", "Any", "AnyArray", "Array", "Backend", "DType",

@@ -5,13 +5,14 @@ from __future__ import annotations
 import os
 import sys
 from abc import ABC, abstractmethod
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from functools import partial
 from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from opgen.dtypes import DTYPES, DType
 from opgen.runtime.meta import Meta
-from opgen.runtime.plans import Detour, Device, Plan, Shortcut
+from opgen.runtime.plans import Device
 
 if TYPE_CHECKING:
     from opgen.runtime.op import Op
@@ -26,9 +27,23 @@ _HOMES = {
 }
 
 
+class Phrases(NamedTuple):
+    """A library's part of a shortcut, as Python. `{0}` stands for an array."""
+
+    # The globals that they use, and `Array`, the library's plain class.
+    names: Mapping[str, Any]
+    # Whether no call, and whether this array, may take a shortcut now.
+    watched: str = "False"
+    unfit: str = "False"
+    note_write: str = "pass"
+    # What is raised for an input that tvm-ffi takes only through `export`.
+    refusals: str = ""
+
+
 class Library(ABC):
     # As in "'x' is a NumPy array".
     noun: str
+    phrases: Phrases
 
     def call(self, op: Op, arguments: Sequence[Any], out: Any, key: Hashable) -> Any:
         """Runs an op. A library that traces or differentiates steps in here."""
@@ -69,39 +84,16 @@ class Library(ABC):
     def note_write(self, array: Any) -> None:  # noqa: B027
         """Tells the library that native code has written the array."""
 
-    def needs_care(self, arrays: Sequence[Any]) -> bool:
-        """Whether a call on these, of which some may be absent, can take no shortcut."""
-        return False
+    def allocator(self, meta: Meta, device: Device) -> Callable[[], Any]:
+        """The quickest way to make many arrays as `empty` does."""
+        return partial(self.empty, meta, device)
+
+    def carrier(self, dtype: DType) -> Any:
+        """The dtype to view an array as for tvm-ffi, if that cannot take its own."""
+        return None
 
     def allows_tf32(self) -> bool:
         return os.environ.get("OPGEN_TF32", "0") == "1"
-
-    def shortcut(self, plan: Plan) -> Shortcut:
-        """The quick way to make the calls that `plan` is for."""
-        function, device, inputs, outputs, written, workspace, returns = plan
-
-        def run(out: Any, *arguments: Any) -> Any:
-            split = len(arguments) - len(inputs)
-            tensors = [*arguments[split:]]
-            if out is not None or self.needs_care(tensors):
-                raise Detour
-            for each in outputs:
-                if isinstance(each, Meta):
-                    tensors.append(self.empty(each, device))
-                else:
-                    tensors.append(None if each is None else tensors[each])
-            if any(self.refuse_unwritable(tensors[index]) for index in written):
-                raise Detour
-            scratch = [self.workspace(workspace, device)] if workspace else []
-            exported = [
-                None if t is None else self.export(t) for t in tensors + scratch
-            ]
-            tensors.append(function(*arguments[:split], *exported))
-            for index in written:
-                self.note_write(tensors[index])
-            return as_result([tensors[index] for index in returns])
-
-        return run
 
 
 def as_result(values: Sequence[Any]) -> Any:

@@ -1,15 +1,16 @@
 """NumPy's arrays, with the dtypes of ml_dtypes."""
 
 import math
-from functools import cache
+from collections.abc import Callable
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
 
 from opgen.dtypes import DType
-from opgen.runtime.arrays import ALIGNMENT, Library
+from opgen.runtime.arrays import ALIGNMENT, Library, Phrases
 from opgen.runtime.meta import Meta, as_dtype
-from opgen.runtime.plans import Detour, Device, Plan, Shortcut
+from opgen.runtime.plans import Device
 
 _CPU = Device("cpu")
 _PLAIN_BITS = {size: np.dtype(f"u{size}") for size in (1, 2)}
@@ -33,6 +34,8 @@ def _bits(dtype: Any) -> Any:
 
 class NumPy(Library):
     noun = "a NumPy array"
+    # tvm-ffi refuses a read-only array, and takes a NumPy scalar for a number.
+    phrases = Phrases({"Array": np.ndarray}, refusals="(BufferError, TypeError)")
 
     def describe(self, array: Any) -> Meta:
         if hasattr(array, "mask"):
@@ -73,40 +76,11 @@ class NumPy(Library):
     def refuse_unwritable(self, array: Any) -> str | None:
         return None if array.flags.writeable else "is read-only"
 
-    def needs_care(self, arrays: Any) -> bool:
-        return any(each is not None and not each.dtype.isnative for each in arrays)
+    def allocator(self, meta: Meta, device: Device) -> Callable[[], Any]:
+        return partial(np.empty, meta.storage_shape, _storage_dtype(meta.dtype))
 
-    def shortcut(self, plan: Plan) -> Shortcut:
-        general = super().shortcut(plan)
-        if (meta := plan.lone_output) is None:
-            return general
-        function, empty, ndarray = plan.function, np.empty, np.ndarray
-        shape, dtype = meta.storage_shape, _storage_dtype(meta.dtype)
-        out_bits = _bits(dtype)
-        views = [
-            (index - len(plan.inputs), bits)
-            for index, each in enumerate(plan.inputs)
-            if each and (bits := _bits(_storage_dtype(each.dtype))) is not None
-        ]
-
-        def run(out: Any, *arguments: Any) -> Any:
-            if out is None:
-                result = empty(shape, dtype)
-            elif type(out) is ndarray and out.dtype is dtype:
-                result = out
-            else:
-                raise Detour
-            passed = [*arguments, result if out_bits is None else result.view(out_bits)]
-            for index, bits in views:
-                passed[index - 1] = arguments[index].view(bits)
-            try:
-                function(*passed)
-            except BufferError:
-                # An input may be read-only, which takes a slower export.
-                return general(out, *arguments)
-            return result
-
-        return run
+    def carrier(self, dtype: DType) -> Any:
+        return _bits(_storage_dtype(dtype))
 
 
 LIBRARY = NumPy()

@@ -17,14 +17,10 @@ from opgen.runtime.kernels import Backend, Route
 from opgen.runtime.meta import Meta
 from opgen.runtime.parameters import REQUIRED, Parameter, Result, listed
 from opgen.runtime.plans import MAX_PLANS, Device, Returned, Shortcut
+from opgen.runtime.shortcuts import shortcut
+from opgen.runtime.tracing import compiling, shorten_compiling
 
 _OUT = Parameter("out", "tensor")
-
-
-def compiling() -> bool:
-    """Whether `torch.compile` is tracing the caller."""
-    torch = sys.modules.get("torch")
-    return torch is not None and torch.compiler.is_dynamo_compiling()
 
 
 class Gradient(NamedTuple):
@@ -129,6 +125,7 @@ class Op:
 
             returned = dispatched(self, arguments, out)
         else:
+            shorten_compiling()
             returned = self.library_for(arguments, out).call(self, arguments, out, key)
         return returned
 
@@ -226,13 +223,13 @@ class Op:
             and _is_plain(call, arguments)
             and (plan := execution.plan())
         ):
-            self.remember(key, library.shortcut(plan))
+            self.remember(key, shortcut(library, plan))
         return {each.name: results.get(each.name, returned) for each in self.results}
 
-    def remember(self, key: Hashable, shortcut: Shortcut) -> None:
+    def remember(self, key: Hashable, run: Shortcut) -> None:
         if len(self.plans) >= MAX_PLANS:
             self.plans.clear()
-        self.plans[key] = shortcut
+        self.plans[key] = run
 
     def _device(self, library: Library, arguments: Sequence[Any], out: Any) -> Device:
         found = {library.device(v): p.name for p, v in self.tensors_in(arguments, out)}

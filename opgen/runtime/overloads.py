@@ -5,8 +5,9 @@ from collections.abc import Hashable, Mapping, Sequence
 from typing import Any
 
 from opgen.runtime.meta import Meta, as_dtype
-from opgen.runtime.op import Op, compiling
+from opgen.runtime.op import Op
 from opgen.runtime.plans import MAX_PLANS
+from opgen.runtime.tracing import compiling, constant_when_compiled
 
 
 class Overloads:
@@ -60,6 +61,7 @@ def _example(sketch: Any) -> Any:
     return sketch[1]
 
 
+@constant_when_compiled
 def _choose(overloads: Overloads, sketches: Sequence[Any], names: Sequence[str]) -> int:
     values = [*map(_example, sketches)]
     split = len(values) - len(names)
@@ -79,7 +81,3 @@ def _choose(overloads: Overloads, sketches: Sequence[Any], names: Sequence[str])
     raise TypeError(
         f"{name}: the arguments fit none of its overloads:{''.join(reasons)}"
     )
-
-
-# This is all that `torch.compiler.assume_constant_result` does, and needs no PyTorch.
-_choose._dynamo_marked_constant = True  # type: ignore[attr-defined]

@@ -41,6 +41,11 @@ class Parameter(NamedTuple):
     record: type | None = None
     fields: Sequence["Parameter"] = ()
 
+    @property
+    def is_plain(self) -> bool:
+        """Whether it is at most one native argument."""
+        return not (self.passed and (self.optional or self.is_list or self.record))
+
     def accept(self, value: Any) -> Any:
         """An attribute in its one form: lists as tuples, and dtypes as `DType`."""
         if value is REQUIRED:

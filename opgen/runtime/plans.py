@@ -39,6 +39,8 @@ class Plan(NamedTuple):
 
     function: Callable[..., Any]
     device: Device
+    # How many scalars start the native arguments, unless that varies.
+    scalars: int | None
     # The tensors that end the native arguments.
     inputs: Sequence[Meta | None]
     # Each is one to allocate, the index of the input that it is written into, or absent.
@@ -49,19 +51,9 @@ class Plan(NamedTuple):
     # What the op returns, where -1 is the native function's own result.
     returns: Sequence[int]
 
-    @property
-    def lone_output(self) -> Meta | None:
-        """The output, if the call only reads its inputs and returns one new tensor."""
-        plain = not (self.written or self.workspace) and len(self.outputs) == 1
-        if plain and [*self.returns] == [len(self.inputs)]:
-            return self.outputs[0] if isinstance(self.outputs[0], Meta) else None
-        return None
-
 
 def key_of(tensor: Any, with_strides: bool = False) -> Hashable:
-    """The part of a plan's key for an optional tensor."""
-    if tensor is None:
-        return None
+    """The part of a plan's key for an optional tensor that is present."""
     layout = with_strides and strides(tensor)
     return tensor.__class__, tensor.dtype, tensor.shape, tensor.device, layout
 

@@ -2,7 +2,8 @@
 
 from collections.abc import Mapping, Sequence
 
-from opgen.spec.model import Argument, Op, Output, Type, Word
+from opgen.diagnostics import suggest
+from opgen.spec.model import Argument, Forward, Op, Output, Type, Word
 from opgen.spec.signature import spelling
 from opgen.spec.source import Run, duplicate, fault
 
@@ -98,6 +99,18 @@ def _check_pair(primal: Op, backward: Op) -> None:
 
     compare("arguments", forward.arguments, primal.arguments)
     compare("outputs", forward.outputs, primal.outputs)
+    if backward.has_kernel:
+        _check_offered(backward, forward)
+
+
+def _check_offered(backward: Op, forward: Forward) -> None:
+    """Autograd passes values by name, as Paddle does."""
+    values: list[_Typed] = [*forward.arguments, *forward.outputs]
+    offered = [each.name + suffix for each in values for suffix in ("", "_grad")]
+    for each in backward.arguments:
+        if each.name not in offered and not each.default:
+            message = f"{each.name!r} is no value of its forward, or the _grad of one"
+            raise fault(each.span, message, suggest(each.name, offered))
 
 
 def _same_type(one: Type, other: Type, by_kind: bool) -> bool:

@@ -87,9 +87,11 @@ FILES = {
         #include <vector>
         struct Bits { uint16_t bits; operator float() const { return bits; } };
         template <class From, class To>
-        void convert(const From* x, int n, int id, To* out) { while (n--) out[n] = float(x[n]) + id; }
-        void weigh(const double** xs, std::vector<float> weights, double extra, int count, int n,
-                   double** parts, double* total) {
+        void convert(const From* x, int n, int id, To* out) {
+          while (n--) out[n] = float(x[n]) + id;
+        }
+        void weigh(const double** xs, std::vector<float> weights, double extra,
+                   int count, int n, double** parts, double* total) {
           for (int i = 0; i < n; ++i) {
             total[i] = extra;
             for (int k = 0; k < count; ++k) total[i] += parts[k][i] = weights[k] * xs[k][i];
@@ -98,7 +100,9 @@ FILES = {
         void clear(std::vector<float*> xs, float value, int n) {
           for (float* x : xs) for (int i = 0; i < n; ++i) x[i] = value;
         }
-        int length(std::string text, const int* scale) { return text.size() * scale[0] * scale[1]; }
+        int length(std::string text, const int* scale) {
+          return text.size() * scale[0] * scale[1];
+        }
         double half(long n) { return n / 2.0; }
         """,
     "k.cu": """

@@ -86,9 +86,14 @@ FILES = {
           for (int i = threadIdx.x; i < n; i += blockDim.x) out[i] = x[i] - *mean;
         }
         __global__ void number(float* out) { out[threadIdx.x] = threadIdx.x; }
-        void on_host(float* out, int n, cudaStream_t stream) { number<<<1, n, 0, stream>>>(out); }
+        void on_host(float* out, int n, cudaStream_t stream) {
+          number<<<1, n, 0, stream>>>(out);
+        }
         """,
-    "include/orders.h": "struct Rows { enum { id = 1 }; }; struct Columns { enum { id = 2 }; };",
+    "include/orders.h": """
+        struct Rows { enum { id = 1 }; };
+        struct Columns { enum { id = 2 }; };
+        """,
     "k.cc": """
         #include <orders.h>
         template <int width, class Sum, class Order>
@@ -120,7 +125,7 @@ def test_the_launches_that_fit_run_in_order(built, device):
     assert centre(np.zeros(0, "f4")).shape == (0,)
     with pytest.raises(ValueError, match="fits the `when` of none of its launches"):
         centre(np.zeros(100, "f4"))
-    with pytest.raises(ValueError, match="block.x is 2048, and CUDA's limit is 1024"):
+    with pytest.raises(ValueError, match=r"block\.x is 2048, and CUDA's limit is 1024"):
         centre(np.zeros(4, "f4"), 2048)
 
 

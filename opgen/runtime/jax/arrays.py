@@ -60,7 +60,7 @@ class Jax(Library):
             for r in op.results
         )
         forms = tuple((each.is_list, each.intermediate) for each in op.results)
-        typed = tuple((type(each), each) for each in scalars)
+        typed = tuple((type(each).__name__, each) for each in scalars)
         return _jitted(target, typed, outputs, forms, choice.workspace, op.side_effects)
 
     def describe(self, array: Any) -> Meta:
@@ -76,13 +76,11 @@ class Jax(Library):
         return Device("cuda" if platform == "gpu" else platform)
 
     def storage_dtype(self, dtype: DType) -> Any:
-        found = np.dtype(
-            np.uint8 if dtype.packs else getattr(jnp, dtype.name, None) or object
-        )
-        if found == object or jax.dtypes.canonicalize_dtype(found) != found:
+        found = np.uint8 if dtype.packs else getattr(jnp, dtype.name, None)
+        if found is None or jax.dtypes.canonicalize_dtype(found) != found:
             hint = " without jax_enable_x64" * (dtype.bits == 64)
             raise TypeError(f"JAX has no {dtype}{hint}")
-        return found
+        return np.dtype(found)
 
     def empty(self, meta: Meta, device: Device) -> Any:
         return jnp.empty(meta.storage_shape, self.storage_dtype(meta.dtype))
@@ -115,14 +113,14 @@ def _target(function: Any, scalars: int, device: str) -> str:
 @lru_cache(MAX_PLANS)
 def _jitted(
     target: str,
-    scalars: tuple[tuple[type, Any], ...],
+    scalars: tuple[tuple[str, Any], ...],
     outputs: tuple[tuple[tuple[tuple[int, ...], Any], ...], ...],
     forms: tuple[tuple[bool, bool], ...],
     workspace: int,
     side_effects: bool,
 ) -> Callable[..., Any]:
     """`forms` says of each output whether it is a list, and whether it is intermediate."""
-    plain = {bool: np.bool_, int: np.int64, float: np.float64, str: str}
+    plain = {"bool": np.bool_, "int": np.int64, "float": np.float64, "str": str}
     attributes = {
         f"s{i}": plain[kind](value) for i, (kind, value) in enumerate(scalars)
     }

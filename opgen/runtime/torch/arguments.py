@@ -13,10 +13,10 @@ from opgen.runtime.meta import as_dtype
 from opgen.runtime.op import Op
 from opgen.runtime.parameters import Parameter
 from opgen.runtime.torch.arrays import LIBRARY
+from opgen.runtime.tracing import constant_when_compiled
 
-# A schema has no way to name this dtype, so it borrows one that no tensor can have.
-_STAND_INS = {"int4_x2": torch.int4}
-_STOOD_FOR = {stand_in: DTYPES[name] for name, stand_in in _STAND_INS.items()}
+# A schema has no way to name `int4_x2`, so it borrows one that no tensor can have.
+_INT4_X2 = torch.int4  # type: ignore[attr-defined]
 OMITTED = object()
 
 
@@ -43,11 +43,21 @@ def _for_schema(parameter: Parameter, value: Any) -> Any:
     return [*map(_torch_dtype, value)] if parameter.is_list else _torch_dtype(value)
 
 
-@torch.compiler.assume_constant_result  # type: ignore[untyped-decorator]
+@constant_when_compiled
 def _torch_dtype(value: Any) -> torch.dtype:
     dtype = as_dtype(value)
-    found: torch.dtype = _STAND_INS.get(dtype.name) or LIBRARY.storage_dtype(dtype)
+    found: torch.dtype = (
+        _INT4_X2 if dtype == "int4_x2" else LIBRARY.storage_dtype(dtype)
+    )
     return found
+
+
+def is_unchanged(op: Op, values: Sequence[Any]) -> bool:
+    """Whether `restored` would leave these leading arguments of an op with no record alone."""
+    for parameter, value in zip(op.parameters, values, strict=False):
+        if value is _INT4_X2 or (value is None and not parameter.optional):
+            return False
+    return True
 
 
 def restored(op: Op, values: Sequence[Any]) -> list[Any]:
@@ -68,4 +78,4 @@ def _restored(parameter: Parameter, values: Iterator[Any], default: Any) -> Any:
     # The schema has None for a default that it cannot spell.
     if value is OMITTED or (value is None and not parameter.optional):
         return default
-    return _STOOD_FOR.get(value, value) if type(value) is torch.dtype else value
+    return DTYPES["int4_x2"] if value is _INT4_X2 else value

@@ -2,9 +2,8 @@
 
 import math
 import threading
-from collections.abc import Hashable, Iterator, Sequence
-from contextlib import contextmanager
-from functools import cache
+from collections.abc import Callable, Hashable, Sequence
+from functools import cache, partial
 from typing import TYPE_CHECKING, Any
 
 import torch
@@ -12,44 +11,37 @@ from torch import _C
 from torch.autograd import forward_ad
 
 from opgen.dtypes import DType
-from opgen.runtime.arrays import ALIGNMENT, Library
+from opgen.runtime.arrays import ALIGNMENT, Library, Phrases
 from opgen.runtime.meta import Meta, as_dtype
-from opgen.runtime.plans import Detour, Device, Plan, Shortcut
+from opgen.runtime.plans import Device
 
 if TYPE_CHECKING:
     from opgen.runtime.op import Op
 
 _PLAIN = (torch.Tensor, torch.nn.Parameter)
-# Each look-up saved here is a twentieth of a small call.
-_dispatch_modes = _C._len_torch_dispatch_stack
-_function_modes = _C._is_torch_function_mode_enabled
-_transforms = _C._are_functorch_transforms_active
-_jit_tracing = _C._is_tracing  # type: ignore[attr-defined]
-_grad_enabled = _C.is_grad_enabled
-_bump_versions = _C._increment_version
-_thread = threading.local()
+_PHRASES = Phrases(
+    {
+        "Array": torch.Tensor,
+        "modes": _C._len_torch_dispatch_stack,
+        "transforms": _C._are_functorch_transforms_active,
+        "tracing": _C._is_tracing,
+        "forward_ad": forward_ad,
+        "grad_enabled": _C.is_grad_enabled,
+        "bump_versions": _C._increment_version,
+    },
+    watched="modes() or transforms() or tracing() or forward_ad._current_level >= 0",
+    unfit="{0}.is_neg() or {0}.requires_grad and grad_enabled()",
+    note_write="bump_versions(({0},))",
+)
+_is_watched = eval(f"lambda: {_PHRASES.watched}", dict(_PHRASES.names))
 
 
-def _is_watched() -> bool:
-    """Whether a mode, a transform, a tracer or forward-mode autograd is on."""
-    return bool(
-        _dispatch_modes()
-        or _function_modes()
-        or _transforms()
-        or _jit_tracing()
-        or forward_ad._current_level >= 0
-    )
+class _Thread(threading.local):
+    # Whether the dispatcher has done its part, so that calls run at once.
+    below = False
 
 
-@contextmanager
-def below_dispatcher() -> Iterator[None]:
-    """The dispatcher has done its part, so calls in here run at once."""
-    before = getattr(_thread, "below", False)
-    _thread.below = True
-    try:
-        yield
-    finally:
-        _thread.below = before
+thread = _Thread()
 
 
 @cache
@@ -64,12 +56,14 @@ def _storage_dtype(dtype: DType) -> torch.dtype:
 
 class PyTorch(Library):
     noun = "a PyTorch tensor"
+    phrases = _PHRASES
 
     def call(self, op: "Op", arguments: Sequence[Any], out: Any, key: Hashable) -> Any:
         tensors = [each for _, each in op.tensors_in(arguments, out)]
         is_plain = all(type(each) in _PLAIN and not each.is_meta for each in tensors)
-        is_needed = not is_plain or _is_watched() or _needs_grad(tensors)
-        if getattr(_thread, "below", False) or not is_needed:
+        needs_grad = torch.is_grad_enabled() and any(t.requires_grad for t in tensors)
+        is_needed = needs_grad or not is_plain or _is_watched()
+        if thread.below or not is_needed:
             return op.run(self, arguments, out, key if is_plain else None)
         from opgen.runtime.torch.dispatch import dispatched
 
@@ -110,50 +104,20 @@ class PyTorch(Library):
             target.copy_(source)
 
     def note_write(self, array: Any) -> None:
-        _bump_versions((array,))
+        _C._increment_version((array,))
 
-    def needs_care(self, arrays: Sequence[Any]) -> bool:
-        tensors = [each for each in arrays if each is not None]
-        return _is_watched() or _needs_grad(tensors) or any(t.is_neg() for t in tensors)
+    def allocator(self, meta: Meta, device: Device) -> Callable[[], Any]:
+        """`torch.empty` spends most of its time in parsing its arguments."""
+        shape, dtype = meta.storage_shape, _storage_dtype(meta.dtype)
+        if device.kind == "cpu":
+            strides = meta._replace(strides=None).storage_strides
+            return partial(_C._dynamo.guards._empty_strided_cpu, shape, strides, dtype)  # type: ignore[attr-defined]
+        model = torch.empty((), dtype=dtype, device=str(device)).expand(shape)
+        return partial(torch.empty_like, model)
 
     def allows_tf32(self) -> bool:
         precision = torch.backends.cuda.matmul.fp32_precision
         return precision == "tf32" or super().allows_tf32()
-
-    def shortcut(self, plan: Plan) -> Shortcut:
-        if (meta := plan.lone_output) is None:
-            return super().shortcut(plan)
-        function, empty_like, tensor = plan.function, torch.empty_like, torch.Tensor
-        places = [i - len(plan.inputs) for i, each in enumerate(plan.inputs) if each]
-        # `empty_like` parses its argument in half the time that `empty` takes.
-        dtype = _storage_dtype(meta.dtype)
-        model = torch.empty((), dtype=dtype, device=str(plan.device))
-        model = model.expand(meta.storage_shape)
-
-        def run(out: Any, *arguments: Any) -> Any:
-            if _is_watched():
-                raise Detour
-            for place in places:
-                each = arguments[place]
-                if each.is_neg() or (each.requires_grad and _grad_enabled()):
-                    raise Detour
-            if out is None:
-                out = empty_like(model)
-                function(*arguments, out)
-                return out
-            if type(out) is not tensor or out.dtype is not dtype or out.is_neg():
-                raise Detour
-            if out.requires_grad:
-                raise Detour
-            function(*arguments, out)
-            _bump_versions((out,))
-            return out
-
-        return run
-
-
-def _needs_grad(tensors: Sequence[torch.Tensor]) -> bool:
-    return _grad_enabled() and any(each.requires_grad for each in tensors)
 
 
 LIBRARY = PyTorch()

@@ -9,9 +9,10 @@ from opgen.runtime.arrays import as_result
 from opgen.runtime.op import Op
 from opgen.runtime.torch.arguments import flattened
 from opgen.runtime.torch.registration import registered
+from opgen.runtime.tracing import constant_when_compiled
 
 
-@torch.compiler.assume_constant_result  # type: ignore[untyped-decorator]
+@constant_when_compiled
 def _registration(op: Op) -> tuple[str, str, tuple[str, ...], tuple[str, ...]]:
     """The overload's two names, its keywords and its results. It is registered by now."""
     found = registered(op, compilable=True)

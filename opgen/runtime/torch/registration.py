@@ -15,10 +15,11 @@ from opgen.runtime.call import Call
 from opgen.runtime.op import Op, allocate
 from opgen.runtime.parameters import Result, listed
 from opgen.runtime.plans import Device
-from opgen.runtime.torch.arguments import OMITTED, flattened, restored
-from opgen.runtime.torch.arrays import LIBRARY, below_dispatcher
+from opgen.runtime.torch.arguments import OMITTED, flattened, is_unchanged, restored
+from opgen.runtime.torch.arrays import LIBRARY, thread
 from opgen.runtime.torch.autograd import differentiated
 
+_BACKENDS = (torch.DispatchKey.CPU, torch.DispatchKey.CUDA)
 _lock = threading.RLock()
 _registered: dict[tuple[Op, bool], "Registered"] = {}
 # A definition lasts only as long as its library does.
@@ -42,7 +43,14 @@ class Registered:
         declared = self.overload._schema.arguments
         self._names = [each.name for each in declared]
         self.keywords = tuple(each.name for each in declared if each.kwarg_only)
+        # Whether the binding, with its plans, gives all the results and as tensors.
         self._is_direct = not (op.python or any(r.intermediate for r in op.results))
+        self._is_direct &= any(
+            p.kind == "tensor" and not (p.optional or p.is_list) for p in op.parameters
+        )
+        returns_alike = len(self.results) in (0, len(op.results))
+        has_records = any(each.record for each in op.parameters)
+        self._is_like_binding = self._is_direct and returns_alike and not has_records
 
         library, name = _libraries[op.namespace], self.overload.name()
         library.impl(name, self._kernel, "CompositeExplicitAutograd")
@@ -66,22 +74,27 @@ class Registered:
         return {each.name: v for each, v in zip(self.results, values, strict=True)}
 
     def _kernel(self, *args: Any, **kwargs: Any) -> Any:
+        before, thread.below = thread.below, True
+        try:
+            if self._is_like_binding and not kwargs and is_unchanged(self.op, args):
+                returned = self.op.binding(*args)
+                return returned if self.results else None
+            results = self._evaluate(self.arguments(args, kwargs))
+        finally:
+            thread.below = before
+        return as_result([results[each.name] for each in self.results])
+
+    def _evaluate(self, arguments: Sequence[Any]) -> dict[str, Any]:
         op = self.op
         if not op.has_kernel:
             raise op.no_kernel()
-        arguments = self.arguments(args, kwargs)
-        with below_dispatcher():
-            if self._is_direct and _has_tensor(op, arguments):
-                returned = op.invoke(arguments)
-                values = (
-                    returned if len(op.results) > 1 else [returned] * len(op.results)
-                )
-                results = {r.name: v for r, v in zip(op.results, values, strict=True)}
-            else:
-                results = op.evaluate(LIBRARY, arguments)
-                if op.python:
-                    results = _as_promised(op, arguments, results)
-        return as_result([results[each.name] for each in self.results])
+        if op.python:
+            return _as_promised(op, arguments, op.evaluate(LIBRARY, arguments))
+        if not self._is_direct:
+            return op.evaluate(LIBRARY, arguments)
+        returned = op.invoke(arguments)
+        values = returned if len(op.results) > 1 else [returned] * len(op.results)
+        return {r.name: value for r, value in zip(op.results, values, strict=True)}
 
     def _fake(self, *args: Any, **kwargs: Any) -> Any:
         op = self.op
@@ -103,14 +116,21 @@ class Registered:
 
     def _autograd(self, keys: Any, *args: Any, **kwargs: Any) -> Any:
         def below(*args: Any, **kwargs: Any) -> Any:
+            rest = keys & torch._C._after_autograd_keyset
+            if (
+                self._is_direct
+                and not is_recorded
+                and rest.highestPriorityTypeId() in _BACKENDS
+            ):
+                return self._kernel(*args, **kwargs)
             with torch._C._AutoDispatchBelowAutograd():
-                rest = keys & torch._C._after_autograd_keyset
                 return self.overload.redispatch(rest, *args, **kwargs)
 
         is_dual = torch.autograd.forward_ad._current_level >= 0
-        if not is_dual and not (
+        is_recorded = is_dual or (
             torch.is_grad_enabled() and torch._C._any_requires_grad(*args, **kwargs)
-        ):
+        )
+        if not is_recorded:
             return below(*args, **kwargs)
 
         def run(arguments: Sequence[Any]) -> dict[str, Any]:
@@ -119,10 +139,6 @@ class Registered:
 
         results = differentiated(self.op, self.arguments(args, kwargs), run)
         return as_result([results[each.name] for each in self.results])
-
-
-def _has_tensor(op: Op, arguments: Sequence[Any]) -> bool:
-    return next(op.tensors_in(arguments, None), None) is not None
 
 
 def _as_promised(

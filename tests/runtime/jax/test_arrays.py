@@ -20,7 +20,9 @@ KERNEL = """
 #include <string.h>
 void count(const float** xs, int size, const char* word, bool twice, int more, int n,
            float* scratch, float* out, float* spare) {
-  for (int i = 0; i < n; ++i) out[i] = scratch[i] = xs[size - 1][i] * (1 + twice) + strlen(word) + more;
+  for (int i = 0; i < n; ++i) {
+    out[i] = scratch[i] = xs[size - 1][i] * (1 + twice) + strlen(word) + more;
+  }
 }
 """
 

@@ -85,7 +85,7 @@ def test_a_backward_entry_gets_its_values_by_name(built):
     unused = torch.zeros((), dtype=torch.float64)
     assert gradcheck(built.cube, (leaf(3), unused, 2.0))
     with pytest.raises(
-        RuntimeError, match="'unused' requires grad.*no output 'b_grad'"
+        RuntimeError, match=r"'unused' requires grad.*no output 'b_grad'"
     ):
         built.cube(leaf(3), leaf()).sum().backward()
 

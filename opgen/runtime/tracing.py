@@ -1,0 +1,27 @@
+"""What a call needs to know of `torch.compile`, without importing PyTorch."""
+
+import sys
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+def compiling() -> bool:
+    """Whether `torch.compile` is tracing the caller."""
+    torch = sys.modules.get("torch")
+    return torch is not None and torch.compiler.is_dynamo_compiling()
+
+
+def shorten_compiling() -> None:
+    """Every call asks. Once PyTorch is loaded, its own function answers in half the time."""
+    if compiler := sys.modules.get("torch.compiler"):
+        vars(sys.modules["opgen.runtime.api"])[
+            "compiling"
+        ] = compiler.is_dynamo_compiling
+
+
+def constant_when_compiled(function: Function) -> Function:
+    """As `torch.compiler.assume_constant_result`, which takes a second to import."""
+    vars(function)["_dynamo_marked_constant"] = True
+    return function
