@@ -1,6 +1,6 @@
 import pytest
 
-from tests.support.specs import entry, only_fault, ops
+from tests.support.specs import OWN_KERNEL, entry, only_fault, ops
 
 COMPUTE = "{compute: x}"
 
@@ -56,3 +56,8 @@ def test_only_a_declared_op_may_name_what_is_not_loaded(tmp_path, keys):
 def test_backward_must_name_a_backward_op(tmp_path):
     fault = only_fault(tmp_path, entry(kernel=COMPUTE, backward="f"))
     assert "not a backward_op" in fault.message
+
+
+def test_a_backward_kernel_takes_only_what_autograd_can_give(tmp_path):
+    text = OWN_KERNEL.replace("(Tensor b_grad)", "(Tensor b_gard)")
+    assert only_fault(tmp_path, text).hint == "did you mean 'b_grad'?"
