@@ -22,7 +22,6 @@ from opgen.runtime.kernels import Route
 from opgen.runtime.op import Op
 from opgen.runtime.plans import Device
 from opgen.runtime.tuning.calls import Layout
-from opgen.runtime.tuning.entries import Entry
 from opgen.space import Variant
 from opgen.trial.subject import Request, name_of
 from opgen.tune.contest import Outcome, Rules
@@ -57,8 +56,8 @@ def tune(
     shapes: Sequence[tuple[int, int, int]],
     exhaustive: bool = False,
     scheduler: str | None = None,
-) -> tuple[list[Entry], float]:
-    """Each shape's entry for `linear`, and the seconds that the whole sweep took."""
+) -> tuple[list[Outcome], float]:
+    """Each shape's outcome for `linear`, and the seconds that the whole sweep took."""
     sizes = [{"x": (m, k), "weight": (n, k)} for m, n, k in shapes]
     requests = [
         Request(
@@ -70,11 +69,9 @@ def tune(
     start = time.perf_counter()
     outcomes = [*Sweep(opgen.load(spec), "generated", rules, scheduler).run(requests)]
     seconds = time.perf_counter() - start
-    entries = [
-        each.entry for each in outcomes if isinstance(each, Outcome) and each.entry
-    ]
-    assert len(entries) == len(shapes), outcomes
-    return entries, seconds
+    tuned = [each for each in outcomes if isinstance(each, Outcome) and each.entry]
+    assert len(tuned) == len(shapes), outcomes
+    return tuned, seconds
 
 
 def linear_of(spec: Path, name: str) -> Op:
@@ -103,15 +100,15 @@ def search() -> None:
         rows, rng = [], np.random.default_rng(0)
         for (m, n, k), ours, theirs in zip(SHAPES, quick, full, strict=True):
             arrays = [rng.random(each, np.float32) for each in ((m, k), (n, k), (m, n))]
-            default = next(
-                op.backend("cpu").candidates(op.bind(*arrays[:2]), Route("cpu"))
-            )
-            variants = default, ours.variant, theirs.variant
+            legal = op.backend("cpu").candidates(op.bind(*arrays[:2]), Route("cpu"))
+            variants = {name_of(each): each for each in legal}
+            fastest = min(theirs.seconds, key=theirs.seconds.__getitem__)
+            names = ours.names[0], ours.winner, fastest
             times = best_seconds(
-                {name_of(each): launcher(op, arrays, each) for each in variants},
+                {each: launcher(op, arrays, variants[each]) for each in names},
                 rounds=15,
             )
-            plain, tuned, best = (times[name_of(each)] for each in variants)
+            plain, tuned, best = map(times.__getitem__, names)
             ratios = f"{tuned / plain:.3f}", f"{tuned / best:.3f}"
             rows.append((f"{m} x {n} x {k}", f"{plain * 1e6:.0f}", *ratios))
     print_table(
@@ -135,7 +132,7 @@ def workers() -> None:
 
 
 def lookup() -> None:
-    x, weight = np.ones((20_000, 4), np.float32), np.ones((4, 4), np.float32)
+    x, weight = np.ones((8192, 4), np.float32), np.ones((4, 4), np.float32)
     with project() as spec:
         untuned = linear_of(spec, "untuned").binding
         tune(spec, [(4, 4, 4), (64, 4, 4), (1024, 4, 4)])
@@ -156,14 +153,14 @@ def lookup() -> None:
 
         rows = []
         tracemalloc.start()
-        for count in range(1, 16_385):
+        for count in range(1, 8193):
             tuned(x[:count], weight)
-            if count in (1024, 4096, 16_384):
+            if count in (1024, 2048, 8192):
                 gc.collect()
-                rows.append((count, round(tracemalloc.get_traced_memory()[1] / 1024)))
+                rows.append((count, round(tracemalloc.get_traced_memory()[0] / 1024)))
         tracemalloc.stop()
         print()
-        print_table(("Distinct shapes", "Peak KiB"), rows)
+        print_table(("Distinct shapes", "KiB kept"), rows)
 
 
 if __name__ == "__main__":

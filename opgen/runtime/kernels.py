@@ -199,10 +199,11 @@ class Backend:
         """Compiles on first need."""
         from opgen.runtime import native
         from opgen.runtime.faults import pointing_at_sources
+        from opgen.runtime.native import prebuilt
 
         if compilation not in self._functions:
             with pointing_at_sources(call.op):
-                loaded = native.load(compilation, call.op.folder / "prebuilt")
+                loaded = native.load(compilation, call.op.folder / prebuilt.FOLDER)
             self._functions[compilation] = loaded
         function: Callable[..., Any] = self._functions[compilation]
         return function

@@ -128,14 +128,14 @@ class _Server:
         home = str(Path(opgen.__file__).parent.parent)
         start = f"import sys; sys.path.append(sys.argv[1]); import {__name__} as s"
         with theirs:
-            # In a session of its own, so that Ctrl-C is not taken for a crash.
+            # In a group of its own, so that Ctrl-C is not taken for a crash.
             self._process = subprocess.Popen(
                 [sys.executable, "-c", f"{start}; s._serve({theirs.fileno()})", home],
                 env=os.environ | variables,
                 stdin=subprocess.DEVNULL,
                 stderr=self._log,
                 pass_fds=[theirs.fileno()],
-                start_new_session=True,
+                process_group=0,
             )
         self._connection = Connection(ours.detach())
         self.is_ready = True
@@ -179,7 +179,7 @@ def _serve(descriptor: int) -> None:
 
     # A crash is expected here, and a core file would only litter the user's folder.
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
-    for library in ("numpy", "ml_dtypes", "tvm_ffi"):
+    for library in ("tvm_ffi", "opgen.runtime.api", "opgen.trial.trial"):
         import_module(library)
     connection = Connection(descriptor)
     with suppress(OSError):

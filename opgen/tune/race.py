@@ -55,8 +55,8 @@ class Race(Generic[Runner]):
             leader = ranked[0]
             if incumbent is None or incumbent not in ranked:
                 return Result(leader, self.scores[leader], None)
-            if leader == incumbent:
-                return Result(leader, self.scores[leader], self.scores[leader])
+            if (held := self.scores[incumbent]) <= _LEAST_GAIN * self.scores[leader]:
+                return Result(incumbent, held, held)
             if result := self._duel(leader, incumbent):
                 return result
         return None
@@ -77,7 +77,8 @@ class Race(Generic[Runner]):
     def _survivors(self, field: list[Runner], margin: float, kept: int) -> list[Runner]:
         ranked = self._ranked(field)
         close = (r for r in ranked if self.scores[r] <= margin * self.scores[ranked[0]])
-        return ranked[: max(kept, sum(1 for _ in close))]
+        # Where many are close, little is lost with the slower half of them.
+        return ranked[: max(kept, min(sum(1 for _ in close), len(ranked) // 2))]
 
     def _round(self, field: Sequence[Runner], index: int) -> None:
         # Back and forth, so that a drift in the machine's speed favours nobody.

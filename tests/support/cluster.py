@@ -33,7 +33,7 @@ def cluster(folder, workers=2):
                 cwd=home,
                 env=os.environ | {"OPGEN_CACHE_DIR": str(home / "cache")},
                 stderr=subprocess.DEVNULL,
-                start_new_session=True,
+                process_group=0,
             )
         )
 
