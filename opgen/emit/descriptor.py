@@ -1,4 +1,4 @@
-"""The `Op` value that tells the runtime all about one op."""
+"""The arguments of the `Op` value that tells the runtime of an op's kernel."""
 
 from pathlib import Path
 
@@ -9,26 +9,10 @@ from opgen.emit.package import Package
 from opgen.emit.stub_signature import is_passed
 from opgen.semantics.model import IN_PLACE, Analysis, Matmul
 from opgen.spec.model import Argument, Backend, Function, Kernel, Kind, Op, Output
-from opgen.spec.schema import torch_schema
 
 
-def descriptor(
-    package: Package, entry: Entry, op: Op, binding: str, infer: str
-) -> Code:
-    """`binding` and `infer` are the names of its two functions."""
-    parts = [
-        "__name__",
-        literal(op.name),
-        binding,
-        f"namespace={literal(op.namespace or package.namespace)}",
-        f"schema={literal(torch_schema(op))}",
-    ]
-    if op.has_kernel:
-        parts += _kernel_parts(package, entry, op, infer)
-    return layout.call("_rt.Op", *parts)
-
-
-def _kernel_parts(package: Package, entry: Entry, op: Op, infer: str) -> list[Code]:
+def kernel_parts(package: Package, entry: Entry, op: Op, infer: str) -> list[Code]:
+    """`infer` is the name of the entry's inference."""
     assert op.kernel
     analysis = package.registry.analysis(op.name)
     in_place = op.name != entry.op.name or not entry.op.inplace_name

@@ -6,6 +6,7 @@ black keeps a bracket that ends in a comma as one item a line, so that form is a
 import math
 import re
 from collections.abc import Iterable, Sequence
+from itertools import filterfalse
 from typing import NamedTuple
 
 from opgen.expr.text import string_literal
@@ -13,7 +14,7 @@ from opgen.expr.text import string_literal
 WIDTH = 88
 INDENT = "    "
 # An item that black has no way to split.
-_LONE_STRING = re.compile(r""" *(?:\w+=)?f?(["'])(?:\\.|(?!\1).)*+\1,""")
+_LONE_STRING = re.compile(r""" *(?:\w+=)?f?(["'])(?:[^"'\\]++|\\.|(?!\1).)*+\1,""")
 
 
 class Group(NamedTuple):
@@ -100,8 +101,8 @@ def fits(line: str) -> bool:
 
 def settled(*statements: str) -> bool:
     """Whether black would find no line here to split."""
-    lines = (line for each in statements for line in each.split("\n"))
-    return all(fits(line) or _LONE_STRING.fullmatch(line) for line in lines)
+    lines = "\n".join(statements).split("\n")
+    return all(map(_LONE_STRING.fullmatch, filterfalse(fits, lines)))
 
 
 def docstring(text: str, depth: int = 1) -> str:
@@ -109,8 +110,8 @@ def docstring(text: str, depth: int = 1) -> str:
     escaped = text.replace("\\", "\\\\").replace('"""', '\\"\\"\\"')
     lines = [_printable(line.rstrip()) for line in escaped.strip().split("\n")]
     # black treats a docstring apart if a quote starts it, or a backslash ends a line.
-    lines[0] = re.sub(r'^"', r'\\"', lines[0])
-    lines = [re.sub(r"\\\\$", r"\\x5c", line) for line in lines]
+    lines[0] = "\\" * lines[0].startswith('"') + lines[0]
+    lines = [f"{line[:-1]}x5c" if line.endswith("\\") else line for line in lines]
     indent = INDENT * depth
     body = "\n".join(f"{indent}{line}" if line else "" for line in lines)
     return f'{indent}"""{body.lstrip()}\n{indent}"""'

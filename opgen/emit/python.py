@@ -4,12 +4,13 @@ from typing import NamedTuple
 
 from opgen.emit import layout
 from opgen.emit.describe import describe
-from opgen.emit.descriptor import descriptor
 from opgen.emit.modules import Entry, Module
 from opgen.emit.names import Speller, python_name
 from opgen.emit.package import Package
 from opgen.emit.signature import Annotator, Signature, signature
+from opgen.expr.text import string_literal
 from opgen.spec.model import Op, Record
+from opgen.spec.schema import torch_schema
 
 
 class Binding(NamedTuple):
@@ -128,8 +129,9 @@ class ModuleBuilder:
         return layout.call(f"{constant} = _rt.Overloads", *members)
 
     def _add_entry(self, entry: Entry) -> None:
-        infer = ""
+        described: dict[str, list[layout.Code]] = {op.name: [] for op in entry.forms}
         if entry.op.has_kernel:
+            from opgen.emit.descriptor import kernel_parts
             from opgen.emit.inference import InferFunction
 
             infer = self.private.fresh(f"_infer_{entry.op.name}")
@@ -138,10 +140,19 @@ class ModuleBuilder:
                 analysis, self.constants[entry.op.name], self.annotate
             )
             self.text.inferences.append(block(*function.lines(infer)))
+            for op in entry.forms:
+                described[op.name] = kernel_parts(self.package, entry, op, infer)
         for op in entry.forms:
-            value = descriptor(self.package, entry, op, self.bindings[op.name], infer)
-            assigned = layout.prefixed(f"{self.constants[op.name]} = ", value)
-            self.text.constants.append(block(layout.lay_out(assigned)))
+            value = layout.call(
+                f"{self.constants[op.name]} = _rt.Op",
+                "__name__",
+                f'"{op.name}"',
+                self.bindings[op.name],
+                f'namespace="{op.namespace or self.package.namespace}"',
+                f"schema={string_literal(torch_schema(op))}",
+                *described[op.name],
+            )
+            self.text.constants.append(block(layout.lay_out(value)))
 
 
 def record_class(record: Record) -> str:

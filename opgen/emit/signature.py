@@ -101,22 +101,17 @@ def signature(op: Op, annotate: Annotator, taken: Collection[str] = ()) -> Signa
     )
     parameters: list[Code] = []
     keyword_only = False
-    for name, argument in zip(names, op.arguments, strict=True):
+    needed = [i for i, a in enumerate(op.arguments) if not (a.default or a.optional)]
+    for index, (name, argument) in enumerate(zip(names, op.arguments, strict=True)):
         if argument.keyword_only and not keyword_only:
             keyword_only = True
             parameters.append("*")
-        if argument.optional and not argument.default and _is_trailing(op, argument):
+        if not argument.default and index > max(needed[-1:], default=-1):
             argument = replace(argument, default=Default("None", None))
         parameters.append(annotate.declared(name, argument))
     if takes_out:
         parameters += ["*"] * (not keyword_only) + ["out: _rt.Array | None = None"]
     return Signature(names, parameters, _returns(op, outputs, annotate), takes_out)
-
-
-def _is_trailing(op: Op, argument: Argument) -> bool:
-    """Whether all the arguments after it may be left out."""
-    later = op.arguments[op.arguments.index(argument) :]
-    return all(each.default or each.optional for each in later)
 
 
 def _returns(op: Op, outputs: list[Output], annotate: Annotator) -> Code:

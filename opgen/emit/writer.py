@@ -77,17 +77,16 @@ def apply(folder: Path, changes: list[Change]) -> None:
 
     if written.keys() - owned:
         replace_file(folder / LISTING, _listing(owned | written.keys()))
+    # Python trusts bytecode whose source has the same size and the same second.
+    _remove_bytecode(folder, [*removed, *written])
     for name in removed:
         (folder / name).unlink()
-        _remove_bytecode(folder / name)
     for name in reversed(_parents(removed)):
         with suppress(OSError):  # It still holds something.
             (folder / name).rmdir()
     for name in _parents(written):
         (folder / name).mkdir(exist_ok=True)
     for name, data in written.items():
-        # Python trusts bytecode whose source has the same size and the same second.
-        _remove_bytecode(folder / name)
         replace_file(folder / name, data)
     if listing and listing.new:
         replace_file(folder / LISTING, listing.new)
@@ -135,10 +134,13 @@ def _parents(names: Iterable[str]) -> list[str]:
     return sorted(found)
 
 
-def _remove_bytecode(source: Path) -> None:
-    if source.suffix == ".py" and (cached := source.parent / "__pycache__").is_dir():
-        for path in cached.glob(f"{source.stem}.*.pyc"):
-            path.unlink(missing_ok=True)
+def _remove_bytecode(folder: Path, names: list[str]) -> None:
+    sources = set(names)
+    for parent in ["", *_parents(names)]:
+        cached = folder / parent / "__pycache__"
+        for path in cached.glob("*.pyc"):
+            if f"{parent}/{path.name.partition('.')[0]}.py".lstrip("/") in sources:
+                path.unlink(missing_ok=True)
         with suppress(OSError):
             cached.rmdir()
 
