@@ -89,21 +89,26 @@ def _assignments(
     usual = [*(chosen or (WIDE + NARROW if analysis.compute else WIDE))]
     lead, *partners = leading(analysis) or [""]
     options: dict[str, Sequence[_Option]] = {name: [_Like(lead)] for name in partners}
-    others = []
+    others, omissible = [], []
     for each in analysis.entry.arguments:
-        is_required_dtype = each.type.kind is Kind.DTYPE and not each.default
-        if each.name == lead or (is_required_dtype and not each.type.is_list):
+        is_dtype = each.type.kind is Kind.DTYPE and not each.type.is_list
+        if each.name == lead or (is_dtype and not each.default):
             options[each.name] = usual
+        elif is_dtype:
+            omissible.append(each.name)
         elif each.type.kind is Kind.TENSOR and each.name not in partners:
             others.append(each.name)
     for picked in _combinations(options | declared):
         companions: list[_Option] = [_Like(lead)]
+        results: list[dict[str, _Option]] = [{}]
         if analysis.compute:
-            # Scales and biases are often float32, and hardly ever of 8 bits.
-            is_narrow = lead in picked and _resolved(lead, picked).bits <= 8
-            companions = [*companions[is_narrow:], DTYPES["float32"]]
-        for companion in companions:
-            every = dict.fromkeys(others, companion) | picked
+            companions.append(DTYPES["float32"])
+            # Beside data of 8 bits, scales, biases and results are wider.
+            if _resolved(lead, picked).bits <= 8:
+                del companions[0]
+                results += (dict.fromkeys(omissible, d) for d in usual if d.bits > 8)
+        for companion, result in product(companions, results):
+            every = dict.fromkeys(others, companion) | result | picked
             yield {name: _resolved(name, every) for name in every}
 
 

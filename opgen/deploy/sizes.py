@@ -1,25 +1,30 @@
 """Finds sizes with which an op takes a form of call. No tensor gets any data."""
 
-import random
+from collections import defaultdict
 from collections.abc import Callable, Iterator
+from functools import cache, partial
+from random import Random
 from typing import Any, NamedTuple
 
 from opgen.deploy.ordinary import Form, leading
+from opgen.dtypes import DType
 from opgen.expr import nodes
-from opgen.expr.evaluate import EVALUATION_ERRORS, evaluate
+from opgen.expr.evaluate import EVALUATION_ERRORS, evaluator
 from opgen.expr.nodes import Node
 from opgen.runtime.call import Call
 from opgen.runtime.meta import Meta
 from opgen.runtime.op import Op
-from opgen.runtime.parameters import Parameter
+from opgen.runtime.parameters import REQUIRED, Parameter
 from opgen.semantics.model import Analysis
+from opgen.semantics.patterns import WILDCARD
 
 _SIZE = 4096
 # A large call and a skinny one, which may have other default variants.
 _ROWS = (4096, 16)
 # For an op whose `require` lines refuse those.
 _OTHER_SIZES = (1, 2, 3, 4, 8, 16, 32, 64, 128, 256)
-_DRAWS = 2000
+_LONGEST_LIST = 16
+_DRAWS = 500
 
 
 class _Draw(NamedTuple):
@@ -37,32 +42,41 @@ class Sizer:
         self._shapes = {
             each.name: each.values[0] for each in self._entry.infer_meta.shape
         }
-        first = self._shapes.get(next(iter(self._leading), ""))
-        self._rows = next(iter(nodes.names(first) if first else ()), "rows")
-        # Draws that served another form, and so are the likeliest to serve the next.
+        # The dimension before the last of the first tensor.
+        first = self._shapes.get(next(iter(self._leading), ""), nodes.Tuple(()))
+        named = (
+            name for item in nodes.children(first)[-2:-1] for name in nodes.names(item)
+        )
+        self._rows = next(named, "rows")
+        # The draw that served the last form is the likeliest to serve the next.
         self._proven: list[_Draw] = []
+        self._hopeless: list[tuple[list[str], list[Any]]] = []
 
     def calls(self, form: Form) -> list[Call]:
         """None at all, if the op takes no call of this form."""
         try:
-            usual = (self._first(form, self._usual(rows)) for rows in _ROWS)
-            found = [*filter(None, usual)] or [self._first(form, self._random())]
+            found = [self._first(form, self._usual(rows)) for rows in _ROWS]
+            if not any(found):
+                found = [self._first(form, self._others(form))]
         except TypeError:
             return []
-        return [*filter(None, found)]
+        return [each for each in found if each]
 
     def _usual(self, rows: int) -> Iterator[_Draw]:
         for rank in (1, 2):
             yield _Draw(lambda name: rows if name == self._rows else _SIZE, (2, rank))
 
-    def _random(self) -> Iterator[_Draw]:
+    def _others(self, form: Form) -> Iterator[_Draw]:
+        """A search that failed is not made again for a form that differs only in dtypes."""
         yield from self._proven
-        for seed in range(0 if self._proven else _DRAWS):
-
-            def size(name: str, seed: int = seed) -> int:
-                return random.Random(f"{seed} {name}").choice(_OTHER_SIZES)
-
-            yield _Draw(size, (1 + seed % 4, 1 + seed // 4 % 4))
+        absent = [name for name, dtype in form.tensors.items() if dtype is None]
+        modes = [v for v in form.attributes.values() if not isinstance(v, DType)]
+        if (absent, modes) in self._hopeless:
+            return
+        for seed in range(_DRAWS):
+            sizes = defaultdict[str, int](partial(Random(seed).choice, _OTHER_SIZES))
+            yield _Draw(sizes.__getitem__, (1 + seed % 4, 1 + seed // 4 % 4))
+        self._hopeless.append((absent, modes))
 
     def _first(self, form: Form, draws: Iterator[_Draw]) -> Call | None:
         for draw in draws:
@@ -75,19 +89,22 @@ class Sizer:
         return None
 
     def _arguments(self, form: Form, draw: _Draw) -> list[Any]:
-        pairs = list(zip(self._op.parameters, self._entry.arguments, strict=True))
+        names = [each.name for each in self._entry.arguments]
+        described = list(
+            zip(names, self._op.parameters, self._op.defaults, strict=True)
+        )
         values = dict(form.attributes)
-        for parameter, argument in pairs:
-            if parameter.kind != "tensor" and argument.name not in values:
-                default = argument.default
-                given = default.value if default else _made_up(parameter, draw)
-                values[argument.name] = given
-        for parameter, argument in pairs:
+        for name, parameter, default in described:
+            if parameter.kind != "tensor" and name not in values:
+                values[name] = (
+                    _made_up(parameter, draw) if default is REQUIRED else default
+                )
+        for name, parameter, _ in described:
             if parameter.kind == "tensor":
-                dtype = form.tensors[argument.name]
-                meta = dtype and Meta(self._shape(argument.name, draw, values), dtype)
-                values[argument.name] = [meta] if meta and parameter.is_list else meta
-        return [values[argument.name] for _, argument in pairs]
+                dtype = form.tensors[name]
+                meta = dtype and Meta(self._shape(name, draw, values), dtype)
+                values[name] = [meta] if meta and parameter.is_list else meta
+        return [values[name] for name in names]
 
     def _shape(self, name: str, draw: _Draw, known: dict[str, Any]) -> tuple[int, ...]:
         if name in self._shapes:
@@ -110,12 +127,16 @@ class Sizer:
             elif name in lets:
                 values[name] = self._value(lets[name], draw, known)
             elif name in starred:
-                values[name] = (
-                    () if name == "_" and self._rows != "_" else (draw.size(name),)
-                )
+                is_batch = name == WILDCARD != self._rows
+                values[name] = () if is_batch else (draw.size(name),)
             else:
                 values[name] = draw.size(name)
-        return evaluate(node, values)
+        return _evaluator(node)(*values.values())
+
+
+@cache
+def _evaluator(node: Node) -> Callable[..., Any]:
+    return evaluator(node, nodes.names(node))
 
 
 def _made_up(parameter: Parameter, draw: _Draw) -> Any:
@@ -128,4 +149,6 @@ def _made_up(parameter: Parameter, draw: _Draw) -> Any:
     else:
         plain = {"bool": False, "float": 1.0, "scalar": 1.0, "str": "", "opaque": None}
         value = (plain | {"dtype": "float32"}).get(parameter.kind, "auto")
-    return [value] * (parameter.length or 1) if parameter.is_list else value
+    if not parameter.is_list:
+        return value
+    return [value] * (parameter.length or min(draw.size("length"), _LONGEST_LIST))

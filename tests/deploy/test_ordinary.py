@@ -56,6 +56,7 @@ def matrix(dtype, *shape):
         ("gemm_", [matrix("float16"), matrix("float16", 8, 8), matrix("float16")]),
         ("linear_gelu", [*[matrix("bfloat16")] * 2, matrix("bfloat16", 5)]),
         ("scaled_gemm", [*[matrix("e4m3", 8, 8)] * 2, *[matrix("float32", 1)] * 2]),
+        ("gemm", [*[matrix("e4m3", 8, 8)] * 2, None, 1.0, 1.0, "bfloat16"]),
         ("linear_int4", [matrix("half"), matrix("uint8", 3, 4), matrix("half", 3, 2)]),
     ],
 )
@@ -105,6 +106,11 @@ def test_sizes_are_found_that_pass_the_require_lines(own):
         "Tensor! x, int head",
         '{shape: {x: "(n, heads * head, 3)"}, require: ["head in (32, 64)", n < heads]}',
     )
+    assert dtypes_in(needs) == {(each,) for each in WIDE}
+
+
+def test_lists_and_flags_are_found_that_pass_the_require_lines(own):
+    needs = own("Tensor! x, int[] mask, bool on", "{require: [len(mask) == 2, on]}")
     assert dtypes_in(needs) == {(each,) for each in WIDE}
 
 

@@ -25,6 +25,8 @@ def program(path, *include_dirs):
 
 def run(tool, *command, **options):
     sanitizer = ["compute-sanitizer", "--tool", tool, "--error-exitcode", "9"]
+    # Libraries probe the driver with calls that they expect to fail.
+    sanitizer += ["--report-api-errors", "no"]
     return subprocess.run(
         [*(sanitizer if tool else ()), *map(str, command)],
         stdout=subprocess.PIPE,
