@@ -65,7 +65,7 @@ def _key(
             devices.append(f"{name}.device")
     # The stub sees to it that the others are on the same device.
     key += devices[:1]
-    if strided or shapes_choose_binary(analysis):
+    if strided or not devices or shapes_choose_binary(analysis):
         return [*key, *shapes, *[f"out is None or _rt.key_of(out{flag})"] * takes_out]
     if takes_out and len(analysis.outputs) == len(shapes) == 1:
         return [*key, f"out is None and {shapes[0]}"]

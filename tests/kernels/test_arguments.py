@@ -5,6 +5,7 @@ import dataclasses
 import ml_dtypes
 import numpy as np
 import pytest
+import torch
 
 from tests.support.devices import on
 
@@ -53,6 +54,13 @@ ops:
       param: [xs, value, n]
       cpu: {source: k.cc}
       cuda: {source: k.cu, grid: 1, block: 4}
+
+  - op: zeros
+    args: (IntArray shape)
+    output: Tensor(out)
+    support_tensor: shape
+    infer_meta: {shape: {out: "(*shape,)"}}
+    kernel: {compute: 0}
 
   - schema: "length(str text, int[2] scale) -> int"
     kernel:
@@ -184,6 +192,18 @@ def test_a_dtype_that_the_kernel_does_not_take_is_refused(built):
 def test_an_op_with_no_tensor_returns_its_number(built):
     assert [built.length("é" * n, 3) for n in (1, 20)] == [18, 360]
     assert built.length("abc", [2, 5]) == 30
+
+
+def test_an_op_with_no_input_gives_numpys_arrays_unless_out_is_given(built):
+    out = torch.ones(2, dtype=torch.int64)
+    assert built.zeros([2], out=out) is out and not out.any()
+    assert isinstance(built.zeros([2]), np.ndarray)
+
+
+def test_a_mutable_attribute_may_be_a_tensor(built):
+    shape = torch.tensor([1, 2])
+    assert built.zeros(shape).shape == (1, 2)
+    assert built.zeros(shape.add_(1)).shape == (2, 3)
 
 
 def test_overloads_are_chosen_by_type(built):

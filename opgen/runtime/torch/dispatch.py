@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
 import torch
 
 from opgen.runtime.arrays import as_result
@@ -21,7 +22,15 @@ def _registration(op: Op) -> tuple[str, str, tuple[str, ...], tuple[str, ...]]:
     return *names, found.keywords, tuple(each.name for each in found.results)
 
 
+@torch._disable_dynamo
+def _untraced(op: Op, arguments: Sequence[Any], out: Any) -> Any:
+    return op.call(None, *arguments, out=out)
+
+
 def dispatched(op: Op, arguments: Sequence[Any], out: Any) -> Any:
+    # `torch.compile` would turn NumPy's arrays into tensors, and return those.
+    if any(isinstance(each, np.ndarray) for each in arguments):
+        return _untraced(op, arguments, out)
     name, overload, keywords, returned_names = _registration(op)
     function = getattr(getattr(getattr(torch.ops, op.namespace), name), overload)
     values = flattened(op, arguments)

@@ -3,6 +3,7 @@
 import re
 import threading
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import torch
@@ -53,9 +54,14 @@ class Registered:
         self._is_like_binding = self._is_direct and returns_alike and not has_records
 
         library, name = _libraries[op.namespace], self.overload.name()
-        library.impl(name, self._kernel, "CompositeExplicitAutograd")
+        # After a graph break, `torch.compile` would go on to trace the kernels.
+        kernel, autograd = (
+            torch._disable_dynamo(partial(each))
+            for each in (self._kernel, self._autograd)
+        )
+        library.impl(name, kernel, "CompositeExplicitAutograd")
         if op.has_kernel:
-            library.impl(name, self._autograd, "Autograd", with_keyset=True)
+            library.impl(name, autograd, "Autograd", with_keyset=True)
             torch.library.register_fake(self.overload, self._fake, lib=library)
 
     def split(self, values: Sequence[Any]) -> tuple[tuple[Any, ...], dict[str, Any]]:

@@ -41,6 +41,8 @@ ops:
   - schema: "note(Tensor x) -> ()"
     side_effects: true
     kernel: {python: "kernels:note"}
+  - schema: "count(Tensor x) -> int"
+    kernel: {python: "builtins:len"}
   - op: later
     args: (Tensor x)
     output: Tensor(out)
@@ -124,6 +126,15 @@ def test_a_side_effect_survives_compiling(built):
 
     compiled(lambda x: built.note(x * 2))(X)
     assert vars(builtins).pop("noted") == [2, 4, 6]
+
+
+def test_what_cannot_be_traced_breaks_the_graph_and_is_right(built):
+    def scaled(x, array):
+        return x * built.count(x + 1), built.line(array)
+
+    tensor, array = torch.compile(scaled, backend="eager")(X, X.numpy())
+    assert tensor.tolist() == [3, 6, 9]
+    assert isinstance(array, np.ndarray) and array.tolist() == [4, 7, 10]
 
 
 def test_a_declared_op_is_registered_and_says_what_it_lacks(built):
