@@ -79,9 +79,7 @@ def settle(tile: Tile, widths: Widths, gpu: Gpu) -> Tile:
     if tile.kernel == "simt":
         budget = min(8192 * widths.accumulator, _SIMT_PANEL_BYTES)
         deepest = _power_of_two_within(budget // ((m + n + 8) * widths.accumulator))
-        # Beside the largest tile's sums, a deeper panel of wide factors would spill.
-        is_crowded = tile.area >= 128 * 128 and widths.factor >= 4
-        return Tile("simt", m, n, k or min(deepest, 8 if is_crowded else 256))
+        return Tile("simt", m, n, k or min(deepest, 256))
     if tile.kernel == "mma":
         return _settle_mma(tile, widths, gpu)
     # A pingpong group that is full of accumulators spills in an epilogue like GELU.

@@ -33,11 +33,12 @@ struct SimtKernel {
   static constexpr int team_size = part_m / 4 * (part_n / 4), teams = simt_threads / team_size;
   static_assert(M % part_m == 0 && N % part_n == 0 && simt_threads % team_size == 0);
   static_assert(K % teams == 0);
-  // With two blocks on a multiprocessor, one works while the other waits at a barrier.
-  static constexpr int resident_blocks =
-      sizeof(Value) == 4 && is_absent<typename Call::ScaleA> && is_absent<typename Call::ScaleB>
-          ? 2
-          : 1;
+  // With two blocks on a multiprocessor, one works while the other waits at a barrier. That
+  // leaves a thread 128 registers, which some kernels would overflow.
+  static constexpr bool is_crowded =
+      sizeof(Value) > 4 || !is_absent<typename Call::ScaleA> || !is_absent<typename Call::ScaleB> ||
+      (hardware::architecture < 90 && parts_m * parts_n == 4 && sizeof(typename Call::A) == 4);
+  static constexpr int resident_blocks = is_crowded ? 1 : 2;
 
   struct Params {
     Stored<typename Call::A, typename Call::ScaleA> a;
