@@ -56,13 +56,13 @@ def tune(
     shapes: Sequence[tuple[int, int, int]],
     exhaustive: bool = False,
     scheduler: str | None = None,
+    dtypes: Sequence[str] = ("float32",),
 ) -> tuple[list[Outcome], float]:
     """Each shape's outcome for `linear`, and the seconds that the whole sweep took."""
     sizes = [{"x": (m, k), "weight": (n, k)} for m, n, k in shapes]
     requests = [
-        Request(
-            "linear", {n: Layout.of("float32", s) for n, s in each.items()}, {}, "cpu"
-        )
+        Request("linear", {n: Layout.of(dtype, s) for n, s in each.items()}, {}, "cpu")
+        for dtype in dtypes
         for each in sizes
     ]
     rules = Rules(exhaustive=exhaustive, resume=False)
@@ -70,7 +70,7 @@ def tune(
     outcomes = [*Sweep(opgen.load(spec), "generated", rules, scheduler).run(requests)]
     seconds = time.perf_counter() - start
     tuned = [each for each in outcomes if isinstance(each, Outcome) and each.entry]
-    assert len(tuned) == len(shapes), outcomes
+    assert len(tuned) == len(requests), outcomes
     return tuned, seconds
 
 
@@ -121,10 +121,13 @@ def search() -> None:
 
 
 def workers() -> None:
-    seconds = {}
+    """36 compiles, from empty caches, and two small contests."""
+    seconds, dtypes = {}, ("float32", "float64")
     for count in 1, 2:
         with project() as spec, cluster(spec.parent / "cluster", count) as (address, _):
-            seconds[count] = tune(spec, [(64, 64, 64)], scheduler=address)[1]
+            seconds[count] = tune(
+                spec, [(64, 64, 64)], scheduler=address, dtypes=dtypes
+            )[1]
     rows = [
         (n, f"{each:.1f}", f"{seconds[1] / each:.2f}") for n, each in seconds.items()
     ]

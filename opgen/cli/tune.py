@@ -25,7 +25,7 @@ from opgen.trial.staging import find_op
 from opgen.trial.subject import Request
 from opgen.tune import plot, requests, store
 from opgen.tune.contest import Outcome, Rules
-from opgen.tune.sweep import Failure, Sweep
+from opgen.tune.sweep import NO_VARIANTS, Failure, Sweep
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -168,7 +168,10 @@ def _print_outcomes(outcomes: Sequence[Outcome]) -> None:
     if table.rows:
         width = None if sys.stdout.isatty() else 1000
         Console(markup=False, emoji=False, highlight=False, width=width).print(table)
-    for outcome in outcomes:
+    # A recording may have a great many calls of such an op.
+    for op in dict.fromkeys(o.call.op for o in outcomes if o.remarks == (NO_VARIANTS,)):
+        print(f"{op}: {NO_VARIANTS}")
+    for outcome in (each for each in outcomes if each.remarks != (NO_VARIANTS,)):
         lines = [f"rejected {name}: {why}" for name, why in outcome.rejected.items()]
         if lines := [*lines, *outcome.remarks]:
             print(f"{outcome.call}:", *lines, sep="\n  ")

@@ -86,10 +86,7 @@ class Execution:
         """Runs the first variant that takes the call, and gives what its stub returns."""
         from opgen.runtime.native import NotPrebuiltError, SlowKernelError
 
-        if path := os.environ.get("OPGEN_RECORD"):
-            from opgen.runtime.tuning import recording
-
-            recording.record(path, recording.of(self.call, self.route, self.out))
+        record_if_asked(self.call, self.route, self.out)
         faults: list[Exception] = []
         for variant in variants:
             choice = self.backend.choose(self.call, self.route, variant, self.out)
@@ -234,6 +231,13 @@ class Execution:
             return function(*arguments)
 
         return guarded
+
+
+def record_if_asked(call: Call, route: Route, out: Meta | None = None) -> None:
+    if path := os.environ.get("OPGEN_RECORD"):
+        from opgen.runtime.tuning import recording
+
+        recording.record(path, recording.of(call, route, out))
 
 
 def _report_copy(op: str, reason: str) -> None:

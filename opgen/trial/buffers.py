@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any, Literal
 
-import ml_dtypes
 import numpy as np
 from numpy.typing import NDArray
 
@@ -26,7 +25,8 @@ def library_for(holder: Holder) -> Library:
 
 
 def numpy_dtype(name: str) -> np.dtype[Any]:
-    return np.dtype("uint8" if DTYPES[name].packs else getattr(ml_dtypes, name, name))
+    found: np.dtype[Any] = library_for("numpy").storage_dtype(DTYPES[name])
+    return found
 
 
 def to_numpy(array: Any) -> Array:

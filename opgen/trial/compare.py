@@ -3,7 +3,6 @@
 from collections.abc import Iterable
 from typing import Any
 
-import ml_dtypes
 import numpy as np
 
 from opgen.dtypes import DTYPES
@@ -64,6 +63,9 @@ def _wrong(got: Array, expected: Array, name: str, tolerance: float) -> Array:
 
 
 def _wrong_floats(got: Array, expected: Array, name: str, tolerance: float) -> Array:
+    # Only here, since it is slow to import, and only a sandbox needs it.
+    import ml_dtypes
+
     real = np.float64 if name == "float64" else np.float32
     limits: Any = ml_dtypes.finfo(numpy_dtype(name))
     tolerance = max(tolerance, tolerance_of([name]))

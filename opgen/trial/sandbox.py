@@ -37,6 +37,10 @@ _CLIENT_GONE = 86
 _GIST = re.compile(r"Assertion .*|(?<=SUMMARY: ).*|runtime error: .*|CUDA emulator: .*")
 # How a binary names the package's copies of the user's own files.
 _SOURCES = re.compile(rf"include_\d+/(?:\w+/\.\./)?{SOURCES}/")
+# tvm-ffi asks PyTorch for a GPU when imported. CUDA, once started, fails in a fork.
+_FORKABLE = {"PYTORCH_NVML_BASED_CUDA_CHECK": "1"}
+# These are about a program's own calls.
+_NOT_INHERITED = ("OPGEN_RECORD", "OPGEN_COPIES")
 # By the variables that they were started with.
 _idle: dict[frozenset[tuple[str, str]], list["_Server"]] = defaultdict(list)
 
@@ -131,7 +135,7 @@ class _Server:
             # In a group of its own, so that Ctrl-C is not taken for a crash.
             self._process = subprocess.Popen(
                 [sys.executable, "-c", f"{start}; s._serve({theirs.fileno()})", home],
-                env=os.environ | variables,
+                env=os.environ | _FORKABLE | variables,
                 stdin=subprocess.DEVNULL,
                 stderr=self._log,
                 pass_fds=[theirs.fileno()],
@@ -179,7 +183,7 @@ def _serve(descriptor: int) -> None:
 
     # A crash is expected here, and a core file would only litter the user's folder.
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
-    for library in ("tvm_ffi", "opgen.runtime.api", "opgen.trial.trial"):
+    for library in ("ml_dtypes", "tvm_ffi", "opgen.runtime.api", "opgen.trial.trial"):
         import_module(library)
     connection = Connection(descriptor)
     with suppress(OSError):
@@ -221,7 +225,7 @@ def _portable(error: Exception) -> Exception:
 
 def _settle(environment: dict[str, str], folder: Path, path: list[str]) -> None:
     os.environ.clear()
-    os.environ.update(environment)
+    os.environ.update({n: v for n, v in environment.items() if n not in _NOT_INHERITED})
     os.chdir(folder)
     sys.path[:] = path
 

@@ -9,7 +9,13 @@ from typing import NamedTuple
 from opgen.errors import OpgenError
 from opgen.runtime.kernels import Backend, Choice, Route
 from opgen.runtime.meta import Meta
-from opgen.runtime.native import EMULATE, Compilation, ToolchainError, cuda_target
+from opgen.runtime.native import (
+    EMULATE,
+    Compilation,
+    CompileError,
+    ToolchainError,
+    cuda_target,
+)
 from opgen.runtime.native.toolchain import install_extra
 from opgen.runtime.parameters import listed as listed_metas
 from opgen.runtime.sanitizers import SANITIZERS
@@ -133,6 +139,13 @@ def is_call(site: Site, request: Request) -> bool:
 
 def name_of(variant: Variant) -> str:
     return ",".join(f"{name}={spell(value)}" for name, value in variant.items())
+
+
+def gist_of(error: CompileError) -> str:
+    """The line of a compiler's message that says what is wrong."""
+    lines = str(error).splitlines()
+    line = next((each for each in lines if "error" in each), lines[0])
+    return f"does not compile: {line.rpartition('error: ')[2].strip()}"
 
 
 def has_gpu() -> bool:

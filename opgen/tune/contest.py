@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable, Mapping
 from functools import partial
 from pathlib import Path
-from typing import NamedTuple, ParamSpec, TypeVar
+from typing import NamedTuple, TypeVar
 
 from filelock import FileLock
 
@@ -26,7 +26,6 @@ from opgen.tune.journal import Journal
 from opgen.tune.race import Race, Result, choose
 
 Answer = TypeVar("Answer")
-Arguments = ParamSpec("Arguments")
 # Told of each step, before it is taken. It may raise, to stop the contest.
 Observer = Callable[[str], None]
 
@@ -151,7 +150,9 @@ class _Contest:
         self.observe("racing")
         padded = {name for name, each in self.survey.candidates.items() if each.padded}
         plain = [name for name in self.names if name not in padded]
-        while result := choose(self.race, plain, sorted(padded), self.names[0]):
+        # Where the default is rejected, the next in line must be beaten.
+        default = next(filter(self.race.scores.__contains__, self.names), "")
+        while result := choose(self.race, plain, sorted(padded), default):
             # Many runs later, a variant that keeps state or races may have gone wrong.
             if self.attempt(result.winner, Bench.check) is not None:
                 return result
@@ -159,6 +160,8 @@ class _Contest:
 
     def entry(self, result: Result[str], complete: bool, remarks: list[str]) -> Entry:
         winner, seconds, default_seconds = result
+        if self.names[0] in self.rejected:
+            default_seconds = None
         candidate = self.survey.candidates[winner]
         if candidate.padded:
             remarks.append(f"the best variant pads {', '.join(candidate.padded)}")

@@ -9,14 +9,15 @@ from pathlib import Path
 from threading import Event
 from typing import NamedTuple
 
+from opgen.expr.functions import ceil_div
 from opgen.registry import Registry
 from opgen.runtime.kernels import parameters_of
-from opgen.runtime.native import Compilation
+from opgen.runtime.native import Compilation, prebuilt
 from opgen.runtime.tuning import entries
 from opgen.runtime.tuning.entries import DamagedFileError
 from opgen.trial.sandbox import SETUP_SECONDS, sandbox
 from opgen.trial.staging import Site, stage
-from opgen.trial.subject import FAULTS, Request, name_of
+from opgen.trial.subject import FAULTS, Request, gist_of, name_of
 from opgen.tune import store
 from opgen.tune.bench import Bench, Survey
 from opgen.tune.compiling import compile_all
@@ -27,8 +28,10 @@ from opgen.tune.parcel import Parcel
 # A phase's name, how much of it is done, and how much there is.
 Progress = Callable[[str, int, int], None]
 
+NO_VARIANTS = "it has no variants to choose from"
 # Compiling may take this much of what is left of a budget.
 _COMPILING_SHARE = 0.6
+_SURVEY_TASKS = 64
 
 
 class Failure(NamedTuple):
@@ -59,9 +62,10 @@ class Sweep:
             sites = stage(self.registry, self.package_name, Path(scratch).resolve())
             parcel = partial(Parcel, [Path(scratch)])
             with open_executor(self.scheduler, self.jobs) as executor:
-                surveys = executor.submit(_survey, parcel(), sites, requests).result()
                 work: dict[tuple[str, str], Survey] = {}
-                for request, survey in zip(requests, surveys, strict=True):
+                for request, survey in self._surveys(
+                    executor, parcel(), sites, requests
+                ):
                     if isinstance(survey, str):
                         yield Failure(request, survey)
                     else:
@@ -77,11 +81,25 @@ class Sweep:
             with open_executor(self.scheduler, jobs=1) as executor:
                 yield from self._contests(executor, parcel(), sites, pending, errors)
 
+    def _surveys(
+        self,
+        executor: Executor,
+        parcel: Parcel,
+        sites: Mapping[str, Site],
+        requests: Sequence[Request],
+    ) -> Iterator[tuple[Request, Survey | str]]:
+        """A cluster's workers share them, and so start their sandboxes at the same time."""
+        size = max(ceil_div(len(requests), _SURVEY_TASKS if self.scheduler else 1), 1)
+        parts = (requests[at : at + size] for at in range(0, len(requests), size))
+        futures = [executor.submit(_survey, parcel, sites, each) for each in parts]
+        surveys = (each for future in futures for each in future.result())
+        return zip(requests, surveys, strict=True)
+
     def _settled(self, survey: Survey) -> Outcome | None:
         """The outcome of a call that needs no contest."""
         call = survey.call
         if not survey.candidates:
-            return Outcome(call, None, remarks=("it has no variants to choose from",))
+            return Outcome(call, None, remarks=(NO_VARIANTS,))
         try:
             stored = entries.read(
                 self.folder / entries.file_name(call.op, survey.device)
@@ -118,9 +136,9 @@ class Sweep:
         package = sites[surveys[0].request.op].package
         self.progress("compiling", 0, len(units))
         for done in compile_all(
-            executor, units, package, package / "prebuilt", seconds
+            executor, units, package, package / prebuilt.FOLDER, seconds
         ):
-            errors[done.compilation] = _gist(str(done.error)) if done.error else None
+            errors[done.compilation] = gist_of(done.error) if done.error else None
             self.progress("compiling", len(errors), len(units))
         return errors
 
@@ -163,13 +181,6 @@ class Sweep:
                 yield outcome
         finally:
             stopped.set()
-
-
-def _gist(message: str) -> str:
-    """The line of a compiler's message that says what is wrong."""
-    lines = message.splitlines()
-    line = next((each for each in lines if "error" in each), lines[0])
-    return f"does not compile: {line.rpartition('error: ')[2].strip()}"
 
 
 # The rest are tasks, which run on a worker.

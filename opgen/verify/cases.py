@@ -2,7 +2,7 @@
 
 import math
 import random
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Sequence
 from functools import partial
 from itertools import chain
 from typing import NamedTuple
@@ -98,22 +98,29 @@ class Drawer:
     def _odd(self, setting: Setting) -> Setting:
         """Each size moves by the least step that is allowed, and no two by the same."""
         for index, knob in enumerate(self._sizes):
-            size = math.prod(setting[knob]) if knob.kind == "group" else setting[knob]
+            size = _last(setting[knob])
             steps = (2 * index + 1, 1, 2, 4, 8, 16, 32, size)
             near = [size + sign * step for step in steps for sign in (1, -1)]
             if setting[knob] != ():
                 setting = self._turned(setting, knob, [n for n in near if n > 0])
         return setting
 
-    def _turned(self, setting: Setting, knob: Knob, sizes: Iterable[int]) -> Setting:
-        """With the first of the sizes that the op takes, if it takes any."""
-        values = (
-            (*setting[knob][:-1], each) if knob.kind == "group" else each
-            for each in sizes
-        )
-        return next(
-            filter(self._subject, ({**setting, knob: v} for v in values)), setting
-        )
+    def _turned(self, setting: Setting, knob: Knob, sizes: Sequence[int]) -> Setting:
+        """With the first of the sizes that the op takes, if it takes any.
+
+        A size that cannot move alone may move with its equals, as a square's sides do.
+        """
+        equals = [k for k in self._sizes if _last(setting[k]) == _last(setting[knob])]
+
+        def moved(knobs: Sequence[Knob], size: int) -> Setting:
+            new = {
+                k: (*setting[k][:-1], size) if k.kind == "group" else size
+                for k in knobs
+            }
+            return {**setting, **new}
+
+        tries = (moved(knobs, size) for knobs in ([knob], equals) for size in sizes)
+        return next(filter(self._subject, tries), setting)
 
     def _mended(self, start: Setting, fixed: Knob | None, draws: int) -> Setting | None:
         """A setting that the op takes, with as few changes as are quickly found."""
@@ -127,9 +134,11 @@ class Drawer:
             }
             return {**start, **changes}
 
-        singles = ({**start, knob: v} for knob, values in free.items() for v in values)
-        draws_ = (drawn(0.2 + 0.8 * index / draws) for index in range(draws))
-        return next(filter(self._subject, chain([start], singles, draws_)), None)
+        one_change = (
+            {**start, knob: v} for knob, values in free.items() for v in values
+        )
+        several = (drawn(0.2 + 0.8 * index / draws) for index in range(draws))
+        return next(filter(self._subject, chain([start], one_change, several)), None)
 
     def _subject(self, setting: Setting) -> Subject | None:
         """`None` if the op does not take the call, or its `sample` cannot be met."""
@@ -150,3 +159,8 @@ class Drawer:
             self._refusal = self._refusal or str(error)
             return None
         return subject
+
+
+def _last(sizes: int | tuple[int, ...]) -> int:
+    """Of a starred dimension, the axis that is turned."""
+    return sizes if isinstance(sizes, int) else sizes[-1] if sizes else 1

@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from opgen.runtime.native import Compilation
+from opgen.runtime.native import Compilation, CompileError
 from opgen.space import Variant
 from opgen.trial.sandbox import SETUP_SECONDS, DiedError, Sandbox
 from opgen.trial.staging import Site
-from opgen.trial.subject import FAULTS, name_of
+from opgen.trial.subject import FAULTS, gist_of, name_of
 from opgen.trial.trial import WrongError
 from opgen.verify.cases import Case
 from opgen.verify.examiner import Entrant, Examiner, Paper
@@ -51,7 +51,7 @@ class Exam:
         self._box, self._site, self._timeout = box, site, timeout
         self._verdict = Verdict(site.name, place)
         self._failed: set[Compilation | None] = set()
-        self._has_computed = False
+        self._has_computed = self._has_compile_error = False
         self._first_refusal: Finding | None = None
 
     def sit(self, papers: Sequence[Paper]) -> Verdict:
@@ -84,7 +84,7 @@ class Exam:
                 refusal = box.run(self._timeout, Examiner.check, variant)
             except Exception as error:
                 self._failed.add(compilation)
-                verdict.findings.append(Finding.of(error, case, name_of(variant)))
+                verdict.findings.append(self._finding(error, case, variant))
                 if type(error) is not WrongError:
                     box.reset()
                     is_prepared = False
@@ -97,3 +97,11 @@ class Exam:
                 verdict.runs += 1
                 self._has_computed |= not case.request.has_empty_tensor
                 judge = variant if judge is None else judge
+
+    def _finding(self, error: Exception, case: Case, variant: Variant) -> Finding:
+        """One typo breaks every variant, so only the first compile error is given whole."""
+        if isinstance(error, CompileError):
+            if self._has_compile_error:
+                return Finding(gist_of(error), case, name_of(variant))
+            self._has_compile_error = True
+        return Finding.of(error, case, name_of(variant))

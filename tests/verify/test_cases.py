@@ -76,6 +76,15 @@ def test_sizes_obey_require_and_still_vary(calls):
     assert {size for *_, size in seen} == {80, 96}
 
 
+def test_sizes_that_must_be_equal_become_odd_together(calls):
+    found = calls("""
+        - schema: "f(Tensor! x) -> ()"
+          infer_meta: {shape: {x: "(m, n)"}, require: m == n}
+        """)
+    assert {(0, 0), (1, 1)} < shapes(found, "x")
+    assert any(m == n > 1 and m % 2 for m, n in shapes(found, "x"))
+
+
 def test_an_attribute_takes_its_samples_and_no_call_has_one_that_cannot_be_met(calls):
     found = calls("""
         - schema: "f(Tensor! table, Tensor index, int start, int stop, float eps) -> ()"

@@ -109,7 +109,8 @@ def test_the_emulator_finds_a_stray_read_and_a_race_that_change_no_result(rows):
 
 def test_a_kernel_that_does_not_compile_is_reported_once_at_its_own_line(rows):
     rows.replace("rows.cc", "stride = n;", "stride = missing;")
-    printed = rows.run("verify", "--device=cpu", "--variants=1", status=1)
+    printed = rows.run("verify", "--device=cpu", "--variants=2", status=1)
+    assert "does not compile: 'missing' was not declared" in printed
     assert len(re.findall(r"^    rows.cc:6:\d+: error", printed, re.MULTILINE)) == 1
 
 

@@ -12,6 +12,7 @@ from jax import numpy as jnp
 from opgen.dtypes import DType
 from opgen.runtime.arrays import Library, as_result
 from opgen.runtime.call import Call, naming
+from opgen.runtime.execution import record_if_asked
 from opgen.runtime.faults import VariantRefused
 from opgen.runtime.meta import Meta, as_dtype
 from opgen.runtime.op import route_for
@@ -45,6 +46,7 @@ class Jax(Library):
         """A function of the tensors that are present."""
         op, route = call.op, route_for(self, device)
         backend = op.backend(device.kind)
+        record_if_asked(call, route)
         if (variant := next(backend.variants(call, route), None)) is None:
             raise VariantRefused("no variant suits this call")
         choice = backend.choose(call, route, variant)

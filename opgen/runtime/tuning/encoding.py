@@ -103,7 +103,7 @@ def _metas(tensors: Tensors) -> Metas:
     return None if tensors is None else [*map(meta_of, tensors)]
 
 
-def _value(parameter: Parameter, plain: Plain) -> Any:
+def _value(parameter: Parameter, plain: Any) -> Any:
     if parameter.record and isinstance(plain, list):
         return [_value(parameter, each) for each in plain]
     if not (parameter.record and isinstance(plain, dict)):
