@@ -12,9 +12,11 @@ from opgen.expr.cpp import ElementPrinter, SizePrinter
 from opgen.expr.nodes import Attribute, Binary, Call, Name, Node, call
 from opgen.expr.scope import has_elements
 from opgen.semantics.blocks import outermost_blocks
+from opgen.semantics.matmul import keeps_product
 from opgen.semantics.model import ACCUMULATOR, Blocked, Matmul
 
 _HOST_CALLS = ("product", "len", "stride_along", "is_aligned")
+_ALWAYS = nodes.Constant(True)
 _FIELD_TYPES = {sorts.BOOL.noun: "bool", sorts.INT.noun: "int64_t"}
 
 
@@ -43,10 +45,10 @@ class Formula:
         lines = [each.value for each in self.compute.all_targets]
         self.statics = [s for s in names.statics if s.name in self._static_names(lines)]
         self._known: dict[Node, str] = {}
-        leaves = dict.fromkeys(
-            leaf for line in lines for leaf in self._host_values(line)
-        )
-        self.fields = [*map(self._field, leaves)]
+        guards: dict[Node, list[Node]] = {}
+        for leaf, guard in self._host_values(nodes.Tuple(tuple(lines)), _ALWAYS):
+            guards.setdefault(leaf, []).append(guard)
+        self.fields = [self._field(n, nodes.any_of(g)) for n, g in guards.items()]
         self.members = self._members()
 
     @property
@@ -59,30 +61,36 @@ class Formula:
         )
         return names_in(nodes.substitute(each, elements) for each in lines)
 
-    def _host_values(self, node: Node) -> Iterator[Node]:
-        """Arithmetic on them is left to the kernel, whose floats and rules are its own."""
+    def _host_values(self, node: Node, guard: Node) -> Iterator[tuple[Node, Node]]:
+        """Each with the test of the call under which it is reached.
+
+        Arithmetic on them is left to the kernel, whose floats and rules are its own.
+        """
         match node:
             case Call("element"):
                 return
             case Call("block_max" | "block_repeat", (inner, _)):
-                yield from self._host_values(inner)
+                yield from self._host_values(inner, guard)
             case _ if self.scope.is_static(node) and not has_elements(node):
                 return
             case Name() | Attribute() | nodes.Index() | Binary("is" | "is not"):
-                yield node
+                yield node, guard
             case Call(function) if function in _HOST_CALLS:
-                yield node
+                yield node, guard
             case Binary(_, left) if self._compares_lists(node, left):
-                yield node
+                yield node, guard
             case _:
-                for child in nodes.children(node):
-                    yield from self._host_values(child)
+                for child, test in _parts_and_tests(node):
+                    terms = (
+                        t for t in nodes.terms_of("and", test) if not has_elements(t)
+                    )
+                    yield from self._host_values(child, nodes.all_of([guard, *terms]))
 
     def _compares_lists(self, node: Binary, left: Node) -> bool:
         in_list = "in" in node.operator and not isinstance(node.right, nodes.Tuple)
         return not has_elements(node) and (in_list or self.scope.is_sizes(left))
 
-    def _field(self, node: Node) -> Field:
+    def _field(self, node: Node, guard: Node) -> Field:
         symbols, type = self.scope.symbols, "int64_t"
         match node:
             case Name(name) if symbols[name].sort == sorts.NUMBER:
@@ -98,6 +106,9 @@ class Formula:
         wish = " ".join([*nodes.names(node), getattr(node, "name", "value")])
         name = spell(node.id) if isinstance(node, Name) else spell.fresh(wish)
         self._known[node] = name
+        if isinstance(node, nodes.Index | Call):
+            # An axis or an item may be there only where it is reached.
+            node = nodes.choice(guard, node, nodes.Constant(False))
         value = self.names.printer(SizePrinter, self.scope)(node)
         return Field(
             type, name, value if type in ("bool", "int64_t") else f"{type}({value})"
@@ -110,6 +121,11 @@ class Formula:
             call("element", Name(n)) for n in (*product, *compute.inputs)
         ]
         lines = [each.value for each in compute.targets]
+        if isinstance(compute, Matmul):
+            return [
+                self._member("operator()", inputs, lines),
+                *self._shortcut(lines[0]),
+            ]
         if not isinstance(compute, Blocked):
             return [self._member("operator()", inputs, lines)]
 
@@ -129,6 +145,11 @@ class Formula:
             ),
             self._member("per_element", [*kept, *carried], lines),
         ]
+
+    def _shortcut(self, epilogue: Node) -> Iterator[Member]:
+        if (test := keeps_product(epilogue)) != nodes.Constant(False):
+            show = self.names.printer(ElementPrinter, self.scope, self._known)
+            yield Member("keeps_product", [], [f"return {show(test)};"])
 
     def _member(
         self, name: str, given: Sequence[Node], results: list[Node], exact: int = -1
@@ -165,6 +186,18 @@ class Formula:
             case Call("element", (Name(name),)) if node is not inner:
                 return self.names.spell.fresh(f"{name} value")
         return self.names.spell.numbered("part")
+
+
+def _parts_and_tests(node: Node) -> list[tuple[Node, Node]]:
+    """Each child, with what must hold for it to be evaluated."""
+    match node:
+        case nodes.Conditional(test, then, otherwise):
+            return [(test, _ALWAYS), (then, test), (otherwise, nodes.negation(test))]
+        case Binary("and", left, right):
+            return [(left, _ALWAYS), (right, left)]
+        case Binary("or", left, right):
+            return [(left, _ALWAYS), (right, nodes.negation(left))]
+    return [(child, _ALWAYS) for child in nodes.children(node)]
 
 
 def _is_element(node: Node) -> bool:

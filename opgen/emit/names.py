@@ -23,7 +23,7 @@ _CPP_IN_USE = """
     assert errno linux unix stdin stdout stderr opgen std checked stream guard rehearsal
     pass wide formula variant_key returned names caller workspace Real Whole Tile Fault
     int8_t int16_t int32_t int64_t uint8_t uint16_t uint32_t uint64_t size_t dtype_id
-    dtype_with_id keep reduce per_block per_element
+    dtype_with_id keep reduce per_block per_element keeps_product
 """
 _CPP_TAKEN = frozenset((_CPP_KEYWORDS + _CPP_IN_USE).split())
 

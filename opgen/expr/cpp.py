@@ -229,6 +229,8 @@ class ElementPrinter(SizePrinter):
         match node:
             case Call("element", (Name(name),)):
                 return f"wide({self.spell(name)})"
+            case Call("floor" | "ceil" as way, (Call("log2", (value,)),)):
+                return f"opgen::fn::{way}_log2({self.as_real(value)})"
             case Call("aligned", (value, multiple)):
                 return f"({self(Binary('%', value, multiple))} == 0)"
             case Call("to", (value, *target)):

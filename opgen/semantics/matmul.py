@@ -2,7 +2,7 @@
 
 from opgen.expr import nodes
 from opgen.expr.nodes import Attribute, Binary, Call, Constant, Name, Node, call, fault
-from opgen.expr.scope import DTYPE, SIZES, TENSOR, Symbol
+from opgen.expr.scope import DTYPE, SIZES, TENSOR, Symbol, has_elements
 from opgen.semantics.blocks import block_size
 from opgen.semantics.context import Context
 from opgen.semantics.elements import tensors_in
@@ -52,6 +52,27 @@ def lower_matmul(
     default = context.declare("product dtype", Symbol(DTYPE, static=True))
     lowered = Matmul((target._replace(value=epilogue),), inputs, left, right)
     return lowered, {target.name: Inferred(shape, default)}
+
+
+def keeps_product(epilogue: Node) -> Node:
+    """A test of a call's scalars, under which the epilogue changes no integer sum."""
+    match epilogue:
+        case Call("element", (Name(name),)):
+            return Constant(name == ACCUMULATOR)
+        case Binary("*", scalar, rest) if not has_elements(scalar):
+            return nodes.all_of(
+                [Binary("==", scalar, Constant(1)), keeps_product(rest)]
+            )
+        case Binary("+", left, right):
+            return nodes.all_of([keeps_product(left), _is_zero(right)])
+    return Constant(False)
+
+
+def _is_zero(term: Node) -> Node:
+    match term:
+        case nodes.Conditional(test, Constant(0)) if not has_elements(test):
+            return test
+    return Constant(False)
 
 
 def _factor(context: Context, node: Node) -> Factor:

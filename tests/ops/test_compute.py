@@ -36,6 +36,13 @@ SPEC = """
         kernel:
           compute: (scaled if limit is None else min(scaled, limit)) + bias
 
+      - op: guarded
+        args: (Tensor x, float[] gains, Tensor other=None)
+        output: Tensor(out)
+        kernel:
+          compute: (x * gains[1] if len(gains) > 1 else x)
+            + (0 if other is None else other.shape[0]) + (x.ndim < 2 or x.stride(1) == 1)
+
       - op: split
         args: (Tensor x)
         output: Tensor(high), Tensor(low)
@@ -128,6 +135,12 @@ def test_optional_tensors_and_scalars(device, built):
     assert_array_equal(call(X), X)
     assert_array_equal(call(X, limit=1.0), np.minimum(X, 1))
     assert_array_equal(call(X, column, X, 5.0), np.minimum(X * X, 5) + column)
+
+
+@on("numpy")
+def test_a_branch_that_is_not_taken_needs_no_item_or_axis(device, built):
+    assert_array_equal(device(built).guarded(X, []), X + 1)
+    assert_array_equal(device(built).guarded(X[None], [0, 2]), [2 * X + 1])
 
 
 @on("numpy", "emulated")

@@ -26,6 +26,8 @@ EXACT_FLOATS = {
     "clamp(a, -1, 2)": lambda a, b: np.clip(a, -1, 2),
     "relu(a) + abs(b)": lambda a, b: np.maximum(a, 0) + abs(b),
     "rint(a) + floor(b) * ceil(a)": lambda a, b: np.rint(a) + np.floor(b) * np.ceil(a),
+    "floor(log2(a)) + 0.5": lambda a, b: np.floor(np.log2(np.float64(a))) + 0.5,
+    "ceil(log2(a)) + 0.5": lambda a, b: np.ceil(np.log2(np.float64(a))) + 0.5,
     "sqrt(a)": lambda a, b: np.sqrt(a),
     "where(a > b, a, 7)": lambda a, b: np.where(a > b, a, 7),
     "1 if a < 0 else 2 if b else 3": lambda a, b: np.select([a < 0, b != 0], [1, 2], 3),

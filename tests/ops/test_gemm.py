@@ -77,6 +77,17 @@ def test_integer_products_are_exact(device, ops):
 
 
 @on("numpy")
+def test_integer_sums_are_stored_as_they_are(device, ops):
+    random = np.random.default_rng(9)
+    for _ in range(40):
+        a_shape, b_shape, shape = matmul_shapes(random, 200)
+        a, b = operand("int8", a_shape, random), operand("int8", b_shape, random)
+        c = np.ones(shape, "i4")
+        out = any_view(c, random, device(ops).steps)
+        assert_product(device(ops).gemm(a, b, c, beta=0.0, out=out), a, b)
+
+
+@on("numpy")
 def test_an_integer_epilogue_scales_truncates_and_saturates(device, ops):
     a, b = np.int8([[3], [-3], [127]]), np.int8([[1, 127]])
     assert device(ops).gemm(a, b, alpha=0.5).tolist() == [

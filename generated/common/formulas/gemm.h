@@ -21,6 +21,10 @@ struct gemm_formula {
     return opgen::values(
         alpha * wide(the_product) + (opgen::is_absent<c_t> || beta == Whole(0) ? Whole(0) : beta * wide(c)));
   }
+
+  OPGEN_HOST_DEVICE auto keeps_product() const {
+    return alpha == Whole(1) && (opgen::is_absent<c_t> || beta == Whole(0));
+  }
 };
 
 }  // namespace opgen_generated

@@ -26,7 +26,7 @@ struct quantize_blocks_formula {
   template <class V0>
   OPGEN_HOST_DEVICE auto per_block(V0 amax) const {
     auto ratio = Real(amax) / Real(opgen::widen<Real>(opgen::largest<dtype_t>));
-    auto part1 = opgen::choose<(scale_rule == opgen::word("exact"))>(amax == Whole(0) ? Whole(1) : opgen::fn::max(ratio, Real(1e-45)), opgen::fn::exp2(Real(opgen::choose<(scale_rule == opgen::word("floor"))>(opgen::fn::floor(opgen::fn::log2(Real(amax))) - opgen::fn::floor(opgen::fn::log2(Real(opgen::widen<Real>(opgen::largest<dtype_t>)))), opgen::fn::ceil(opgen::fn::log2(Real(ratio)))))));
+    auto part1 = opgen::choose<(scale_rule == opgen::word("exact"))>(amax == Whole(0) ? Whole(1) : opgen::fn::max(ratio, Real(1e-45)), opgen::fn::exp2(Real(opgen::choose<(scale_rule == opgen::word("floor"))>(opgen::fn::floor_log2(Real(amax)) - opgen::fn::floor_log2(Real(opgen::widen<Real>(opgen::largest<dtype_t>))), opgen::fn::ceil_log2(Real(ratio))))));
     return opgen::values(
         part1, wide(opgen::round_to<scale_t, scale_round_mode, scale_overflow>(part1)));
   }

@@ -167,7 +167,12 @@ OPGEN_HOST_DEVICE T relu(T x) {
 template <class T>
 OPGEN_HOST_DEVICE T abs(T x) {
   if constexpr (std::is_floating_point_v<T>) {
+#ifdef __CUDA_ARCH__
     return libm::fabs(x);
+#else
+    // In this form the compiler knows the sign when `block_max` orders the bits.
+    return bit_cast<T>(bit_cast<typename Ieee<T>::Bits>(x) & ~Ieee<T>::sign);
+#endif
   } else {
     return T(detail::magnitude(x));
   }

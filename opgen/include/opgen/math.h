@@ -128,6 +128,30 @@ OPGEN_HOST_DEVICE Real floored(Real x) {
   return greater(-beyond_range<Real>, x);
 }
 
+// x as 2^exponent * rest. The exponent also stands for zero, infinity and NaN, as in `log2`.
+template <class Real>
+struct Factors {
+  Real exponent, rest;
+};
+
+// The rest is from the number whose bits are `least`, up to twice that.
+template <class Real, class Bits = typename Ieee<Real>::Bits>
+OPGEN_HOST_DEVICE Factors<Real> factors(Real x, Bits least) {
+  using Layout = Ieee<Real>;
+  constexpr int places = Layout::mantissa_bits;
+  constexpr Real smallest_normal = power_of_two<Real>(1 - Layout::bias);
+  constexpr Real enlarge = power_of_two<Real>(places);
+  const bool subnormal = x < smallest_normal;
+  const Bits bits = bit_cast<Bits>(subnormal ? x * enlarge : x), one = bit_cast<Bits>(Real(1));
+  const Bits field = (bits + one - least) >> places;
+
+  const Real infinity = bit_cast<Real>(Layout::infinity), nan = bit_cast<Real>(Layout::nan);
+  Real exponent = Real(int32_t(field)) - Real(subnormal ? Layout::bias + places : Layout::bias);
+  exponent = x < infinity ? exponent : x;
+  exponent = x == 0 ? -infinity : exponent;
+  return {x < 0 ? nan : exponent, bit_cast<Real>(bits + one - (field << places))};
+}
+
 // x as 2^exponent * e^log_rest, with the rest as near to 1 as it can be.
 template <class Real>
 struct Logarithm {
@@ -136,15 +160,8 @@ struct Logarithm {
 
 template <class Real>
 OPGEN_HOST_DEVICE Logarithm<Real> logarithm(Real x) {
-  using Layout = Ieee<Real>;
-  using Bits = typename Layout::Bits;
-  constexpr int places = Layout::mantissa_bits;
-  constexpr Real smallest_normal = power_of_two<Real>(1 - Layout::bias);
-  constexpr Real enlarge = power_of_two<Real>(places);
-  const bool subnormal = x < smallest_normal;
-  const Bits bits = bit_cast<Bits>(subnormal ? x * enlarge : x), one = bit_cast<Bits>(Real(1));
-  const Bits field = (bits + one - bit_cast<Bits>(Real(root_half))) >> places;
-  const Real f = bit_cast<Real>(bits + one - (field << places)) - 1;
+  const auto [exponent, rest] = factors(x, bit_cast<typename Ieee<Real>::Bits>(Real(root_half)));
+  const Real f = rest - 1;
 
   // log(1 + f) is 2 atanh(s), and 2 s is f - s f.
   const Real s = quotient(f, 2 + f), z = s * s;
@@ -155,13 +172,7 @@ OPGEN_HOST_DEVICE Logarithm<Real> logarithm(Real x) {
     series = polynomial(z, 2. / 3, 2. / 5, 2. / 7, 2. / 9, 2. / 11, 2. / 13, 2. / 15, 2. / 17,
                         2. / 19, 2. / 21);
   }
-  const Real log_rest = multiply_add(s, multiply_add(z, series, -f), f);
-
-  const Real infinity = bit_cast<Real>(Layout::infinity), nan = bit_cast<Real>(Layout::nan);
-  Real exponent = Real(int32_t(field)) - Real(subnormal ? Layout::bias + places : Layout::bias);
-  exponent = x < infinity ? exponent : x;
-  exponent = x == 0 ? -infinity : exponent;
-  return {x < 0 ? nan : exponent, log_rest};
+  return {exponent, multiply_add(s, multiply_add(z, series, -f), f)};
 }
 
 }  // namespace detail
@@ -203,6 +214,16 @@ OPGEN_HOST_DEVICE Real log2(Real x) {
   const Bits step = log_rest * exponent > 0 ? Bits(1) : ~Bits(0);
   const bool absorbed = sum - exponent == 0 && log_rest != 0;
   return absorbed ? bit_cast<Real>(bit_cast<Bits>(sum) + step) : sum;
+}
+
+// `floor(log2(x))` and `ceil(log2(x))`, which need no logarithm.
+template <class Real>
+OPGEN_HOST_DEVICE Real floor_log2(Real x) {
+  return detail::factors(x, bit_cast<typename Ieee<Real>::Bits>(Real(1))).exponent;
+}
+template <class Real>
+OPGEN_HOST_DEVICE Real ceil_log2(Real x) {
+  return detail::factors(x, bit_cast<typename Ieee<Real>::Bits>(Real(0.5)) + 1).exponent;
 }
 
 template <class Real>

@@ -49,7 +49,7 @@ class BlockSweeper<Step, Values<EO...>, Values<BO...>, Values<EI...>, Values<BI.
   using Formula = typename Step::Whole;
   static constexpr int tensors = block_inputs + sizeof...(BI);
   static constexpr int element_index = tensors, block_index = tensors + 1;
-  static constexpr int64_t capacity = capacity_for(element_bytes, 32 << 10);
+  static constexpr int64_t capacity = capacity_for(element_bytes, 64 << 10);
   using Space = Plane<tensors + 2>;
 
   static void run(const Formula& formula, Dims shape, int64_t block, const EO&... element_outputs,
@@ -157,12 +157,12 @@ class BlockSweeper<Step, Values<EO...>, Values<BO...>, Values<EI...>, Values<BI.
       (fill(key++->blocks, K(format_t<K>::lowest), group.rows * blocks_in(group)), ...);
       for_each_tile(group, begin, end, [&](const Tile& tile, Segments segments) {
         Rows rows[sizeof...(K) + sizeof...(EI)];
-        Rows* next = list(rows, keys(), sizeof...(K), &Between::elements, tile);
+        Rows* next = list(rows, keys(), sizeof...(K), segments);
         read(next, element_inputs, block_inputs, tile);
-        apply<Values<Output<K>...>, Values<EI...>>(typename Step::Measure{formula_}, rows,
-                                                   tile.rows, tile.columns);
+        apply<Values<Maximands<K>...>, Values<EI...>>(typename Step::Measure{formula_}, rows,
+                                                      tile.rows, tile.columns);
         key = keys();
-        ((take_maxima(segments, reinterpret_cast<K*>(key->elements),
+        ((take_maxima(segments.folded(sizeof(K)), reinterpret_cast<K*>(key->elements),
                       reinterpret_cast<K*>(key->blocks)),
           ++key),
          ...);
@@ -175,8 +175,8 @@ class BlockSweeper<Step, Values<EO...>, Values<BO...>, Values<EI...>, Values<BI.
     const Tile tile{group.outer, group.row, group.column, group.rows, blocks_in(group)};
     Rows rows[sizeof...(BO) + sizeof...(C) + sizeof...(K) + sizeof...(BI) + 1];
     Rows* next = write(rows, block_outputs, element_inputs, block_index, tile);
-    next = list(next, carried(), sizeof...(C), &Between::blocks, tile);
-    next = list(next, keys(), sizeof...(K), &Between::blocks, tile);
+    next = list(next, carried(), sizeof...(C), tile);
+    next = list(next, keys(), sizeof...(K), tile);
     read(next, block_inputs, tensors, tile);
     apply<Values<BO..., Output<C>...>, Values<K..., BI...>>(typename Step::PerBlock{formula_}, rows,
                                                             tile.rows, tile.columns);
@@ -189,19 +189,22 @@ class BlockSweeper<Step, Values<EO...>, Values<BO...>, Values<EI...>, Values<BI.
     if constexpr (sizeof...(EO) > 0) {
       for_each_tile(group, begin, end, [&](const Tile& tile, [[maybe_unused]] Segments segments) {
         [[maybe_unused]] const Between *from = source, *to = carried();
-        (spread<Word<sizeof(C)>>(segments, from++->blocks, to++->elements), ...);
+        (spread<Word<sizeof(C)>>(segments.folded(sizeof(C)), from++->blocks, to++->elements), ...);
         Rows rows[sizeof...(EO) + sizeof...(EI) + sizeof...(C)];
         Rows* next = write(rows, 0, block_outputs, element_index, tile);
-        next = read(next, element_inputs, block_inputs, tile);
-        list(next, carried(), sizeof...(C), &Between::elements, tile);
-        apply<Values<EO...>, Values<EI..., C...>>(typename Step::PerElement{formula_}, rows,
-                                                  tile.rows, tile.columns);
+        for (Rows* end = read(next, element_inputs, block_inputs, tile); next < end; ++next) {
+          next->ahead =
+              group.rows > 1 ? group.rows * next->pitch : group.columns * next->step / pack_size;
+        }
+        list(next, carried(), sizeof...(C), segments);
+        apply<Values<EO...>, Values<Cached<EI>..., Spread<C>...>>(
+            typename Step::PerElement{formula_}, rows, tile.rows, tile.columns);
         for (int i = 0; i < block_outputs; ++i) ports_[i].finish(tile.rows, tile.columns);
       });
     }
   }
 
-  // These three append operands to a list, and return its new end.
+  // These append operands to a list, and return its new end.
   Rows* read(Rows* rows, int first, int end, const Tile& tile) {
     for (int i = first; i < end; ++i) {
       *rows++ = ports_[i].read(plane_.locate(i, tile), tile.rows, tile.columns);
@@ -215,10 +218,15 @@ class BlockSweeper<Step, Values<EO...>, Values<BO...>, Values<EI...>, Values<BI.
     }
     return rows;
   }
-  static Rows* list(Rows* rows, const Between* first, int count, char* Between::* buffer,
-                    const Tile& tile) {
+  static Rows* list(Rows* rows, const Between* first, int count, const Tile& blocks) {
     for (int i = 0; i < count; ++i) {
-      *rows++ = dense_rows(first[i].*buffer, first[i].itemsize, tile.columns);
+      *rows++ = dense_rows(first[i].blocks, first[i].itemsize, blocks.columns);
+    }
+    return rows;
+  }
+  static Rows* list(Rows* rows, const Between* first, int count, const Segments& elements) {
+    for (int i = 0; i < count; ++i) {
+      *rows++ = elements.operand(first[i].elements, first[i].itemsize);
     }
     return rows;
   }

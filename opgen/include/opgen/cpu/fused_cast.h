@@ -33,7 +33,8 @@ void cast(const Formula& formula, const Values<Outputs...>& outputs, std::index_
     const int64_t stride = plane.strides[i][0];
     in_place &= stride == 1 || (stride == 0 && layouts[i]->lanes == 1);
   }
-  const int64_t area = in_place ? task_elements : capacity;
+  const int64_t share = thread_count() > 1 ? task_elements : plane.columns() + pack_size;
+  const int64_t area = in_place ? share : capacity;
   const int64_t tallest = plane.crossed ? lesser(plane.rows(), area / crossed_columns) : 1;
   const int64_t tile_columns =
       lesser(plane.columns(), greater<int64_t>(area / tallest / pack_size, 1) * pack_size);

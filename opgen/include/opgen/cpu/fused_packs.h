@@ -16,9 +16,29 @@ struct Rows {
   int64_t step = 0;
   // For a stochastic output: the tile's random bits, with no gap between rows.
   const uint32_t* random = nullptr;
+  // For an input that is read a second time: bytes from here to what will be read next.
+  int64_t ahead = 0;
 
   OPGEN_INLINE Rows from(int64_t row, int64_t columns) const {
-    return {data + row * pitch, pitch, step, random ? random + row * columns : nullptr};
+    return {data + row * pitch, pitch, step, random ? random + row * columns : nullptr, ahead};
+  }
+};
+
+// Moves a pack of an operand between `Rows` and values. fused_segments.h adds more kinds.
+template <class Operand>
+struct Access {
+  using Value = value_t<Operand>;
+
+  static OPGEN_INLINE PackReader<Operand> read(const Rows& rows) {
+    return PackReader<Operand>(rows.data);
+  }
+};
+
+template <class T, RoundMode R, Overflow O>
+struct Access<Output<T, R, O>> {
+  template <class V>
+  static OPGEN_INLINE void write(const V* values, const Rows& rows) {
+    convert_pack<T, R, O>(values, reinterpret_cast<T*>(rows.data), rows.random);
   }
 };
 
@@ -35,7 +55,7 @@ template <class Function, class... Outputs, class... Inputs, size_t... O, size_t
 struct Packs<Function, Values<Outputs...>, Values<Inputs...>, std::index_sequence<O...>,
              std::index_sequence<I...>> {
   static constexpr int outputs = sizeof...(O), operands = outputs + sizeof...(I);
-  using Results = std::invoke_result_t<const Function&, value_t<Inputs>...>;
+  using Results = std::invoke_result_t<const Function&, typename Access<Inputs>::Value...>;
 
   template <class V>
   struct alignas(64) Pack {
@@ -54,10 +74,7 @@ struct Packs<Function, Values<Outputs...>, Values<Inputs...>, std::index_sequenc
       Results result = function(readers[i]...);
       ((get<O>(results).values[i] = get<O>(result)), ...);
     }
-    (convert_pack<typename Outputs::Type, Outputs::rounding, Outputs::overflow>(
-         get<O>(results).values, reinterpret_cast<typename Outputs::Type*>(rows[O].data),
-         rows[O].random),
-     ...);
+    (Access<Outputs>::write(get<O>(results).values, rows[O]), ...);
   }
 
   OPGEN_VECTORISED static void loop(const void* context, const Rows* first, int64_t height,
@@ -66,7 +83,7 @@ struct Packs<Function, Values<Outputs...>, Values<Inputs...>, std::index_sequenc
     for (int64_t row = 0; row < height; ++row) {
       Rows rows[] = {first[O].from(row, columns)..., first[outputs + I].from(row, columns)...};
       for (int64_t packs = columns / pack_size; packs > 0; --packs) {
-        compute(function, rows, PackReader<Inputs>(rows[outputs + I].data)...);
+        compute(function, rows, Access<Inputs>::read(rows[outputs + I])...);
         ((rows[O].data += rows[O].step), ...);
         ((rows[O].random += Outputs::is_stochastic ? pack_size : 0), ...);
         ((rows[outputs + I].data += rows[outputs + I].step), ...);

@@ -1,8 +1,11 @@
 // The two steps between a tile's elements and its blocks: take maxima, and spread values back.
+//
+// Both go through a buffer with a value for each element. Where blocks are made of runs of 32 or
+// 64 elements, the buffer is folded: one register stands for each run.
 #pragma once
 
 #include <opgen/cpu/fused_copy.h>
-#include <opgen/rounding.h>
+#include <opgen/cpu/fused_packs.h>
 
 namespace opgen::cpu::fused {
 
@@ -38,7 +41,22 @@ struct Segments {
   // The tile starts this many columns into rows of `blocks` blocks.
   int64_t start, blocks;
 
-  // Whether the tile is all of its blocks, one after another, and each fills whole registers.
+  // The segments of a buffer of values of this size.
+  Segments folded(int itemsize) const {
+    const int64_t sizes = columns | block | start;
+    if (sizes % (pack_size / 2) != 0 || itemsize < 4) return *this;
+    const int run = sizes % pack_size == 0 ? pack_size : pack_size / 2;
+    const int shift = __builtin_ctz(run * itemsize / simd::register_bytes);
+    return {rows, columns >> shift, block >> shift, start >> shift, blocks};
+  }
+
+  // That buffer, as an operand of a formula.
+  Rows operand(char* buffer, int itemsize) const {
+    const int64_t pitch = folded(itemsize).columns * itemsize;
+    return {buffer, pitch, pitch * pack_size / columns};
+  }
+
+  // Whether the tile is all of its blocks, one after another, each a multiple of `lanes` long.
   bool are_even(int lanes) const { return columns == blocks * block && block % lanes == 0; }
 
   // Calls `visit(first element, length, block)`.
@@ -73,6 +91,77 @@ OPGEN_INLINE auto greatest_lane(V keys) {
     return greatest_lane<V, Distance / 2>(keys);
   }
 }
+
+// As a formula's output: keys, of which a folded buffer keeps each lane's greatest.
+template <class Key>
+struct Maximands {
+  static constexpr bool is_stochastic = false;
+};
+
+template <class Key>
+struct Access<Maximands<Key>> {
+  using V = simd::Vector<Key>;
+  static constexpr int vectors = pack_size / simd::lanes<V>;
+
+  static OPGEN_INLINE void write(const Key* keys, const Rows& rows) {
+    V halves[2];
+#pragma GCC unroll 32
+    for (int i = 0; i < vectors; ++i) {
+      const V next = simd::read<V>(keys + i * simd::lanes<V>);
+      V& half = halves[2 * i / vectors];
+      half = i % (vectors / 2) == 0 ? next : greater_lanes(half, next);
+      if (rows.step == vectors * sizeof(V)) simd::write(rows.data + i * sizeof(V), next);
+    }
+    if (rows.step == sizeof(V)) simd::write(rows.data, greater_lanes(halves[0], halves[1]));
+    if (rows.step == 2 * sizeof(V)) {
+      simd::write(rows.data, halves[0]);
+      simd::write(rows.data + sizeof(V), halves[1]);
+    }
+  }
+};
+
+// As a formula's input: the values of its elements' blocks.
+template <class T>
+struct Spread {};
+
+template <class T>
+struct Access<Spread<T>> {
+  using Value = T;
+  using V = simd::Vector<Word<sizeof(T)>>;
+  static constexpr int vectors = pack_size / simd::lanes<V>;
+
+  static OPGEN_INLINE Access read(const Rows& rows) { return Access(rows); }
+  OPGEN_INLINE T operator[](int i) const { return load(values_, i); }
+
+ private:
+  OPGEN_INLINE explicit Access(const Rows& rows) {
+#pragma GCC unroll 32
+    for (int i = 0; i < vectors; ++i) {
+      const size_t offset = size_t(i * rows.step) / vectors & -sizeof(V);
+      simd::write(values_ + i * simd::lanes<V>, simd::read<V>(rows.data + offset));
+    }
+  }
+
+  alignas(64) T values_[pack_size];
+};
+
+// As a formula's input: elements that the first sweep left in the cache. Memory would be idle
+// meanwhile, so it is asked for the next group's.
+template <class T>
+struct Cached {};
+
+template <class T>
+struct Access<Cached<T>> : Access<T> {
+  static OPGEN_INLINE PackReader<T> read(const Rows& rows) {
+    if constexpr (!is_absent<T>) {
+#pragma GCC unroll 8
+      for (size_t i = 0; i < pack_size * sizeof(T) / lanes_of<T>; i += 64) {
+        __builtin_prefetch(reinterpret_cast<void*>(uintptr_t(rows.data) + rows.ahead + i), 0, 2);
+      }
+    }
+    return Access<T>::read(rows);
+  }
+};
 
 // Lane `i` of the result is the greatest key of block `i`. It takes far fewer shuffles to reduce
 // a register of blocks together than each alone.

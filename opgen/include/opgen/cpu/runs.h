@@ -3,6 +3,7 @@
 #pragma once
 
 #include <opgen/convert.h>
+#include <opgen/cpu/bytes.h>
 #include <opgen/cpu/half.h>
 
 namespace opgen::cpu {
@@ -74,6 +75,25 @@ class PackReader<Narrow<F>, std::enable_if_t<widens_as_half<F>>> {
   alignas(64) float values_[pack_size];
 };
 
+// One shuffle puts zeros under the codes, where the compiler would widen and then shift.
+template <>
+class PackReader<bfloat16> {
+ public:
+  OPGEN_INLINE explicit PackReader(const void* pack) {
+    constexpr int lanes = simd::lanes<Shorts>;
+#pragma GCC unroll 8
+    for (int i = 0; i < pack_size; i += lanes) {
+      const Shorts codes = simd::read<Shorts>(static_cast<const uint16_t*>(pack) + i);
+      simd::write(values_ + i, simd::shuffle<simd::Zip<0>>(Shorts{}, codes));
+      simd::write(values_ + i + lanes / 2, simd::shuffle<simd::Zip<1>>(Shorts{}, codes));
+    }
+  }
+  OPGEN_INLINE float operator[](int i) const { return values_[i]; }
+
+ private:
+  alignas(64) float values_[pack_size];
+};
+
 template <class E>
 class PackReader<Packed<E>> {
  public:
@@ -123,10 +143,13 @@ OPGEN_INLINE void convert_pack(const V* __restrict values, To* __restrict to,
       simd::write(to + i, half::narrow<mode>(floats));
     }
   } else {
-    if constexpr (std::is_same_v<To, bfloat16> && std::is_same_v<V, float> &&
-                  mode == RoundMode::rint && !saturates<To, O>) {
+    if constexpr (std::is_same_v<V, float> && mode != RoundMode::stochastic) {
       static_assert(pack_size == 64);
-      if (half::try_bfloat16(values, to)) return;
+      if constexpr (std::is_same_v<To, bfloat16> && mode == RoundMode::rint && !saturates<To, O>) {
+        if (half::try_bfloat16(values, to)) return;
+      } else if constexpr (bytes::can_narrow<format_t<To>> && saturates<To, O>) {
+        if (bytes::try_narrow<format_t<To>, mode>(values, to)) return;
+      }
     }
     for (int i = 0; i < pack_size; ++i) {
       const To element =

@@ -80,6 +80,17 @@ class Window {
   }
 };
 
+// An epilogue may have a member that says when it leaves integer sums as they are.
+template <class Epilogue>
+OPGEN_INLINE auto keeps_product(const Epilogue& epilogue, int)
+    -> decltype(epilogue.keeps_product()) {
+  return epilogue.keeps_product();
+}
+template <class Epilogue>
+OPGEN_INLINE bool keeps_product(const Epilogue&, long) {
+  return false;
+}
+
 // Everything about one matrix of the batch that is needed after its sums.
 template <class Sum, class Epilogue, class Out, class... E>
 struct Store {
@@ -102,6 +113,14 @@ struct Store {
   template <size_t... I>
   OPGEN_INLINE void apply(const Patch& patch, std::index_sequence<I...>) const {
     if (is_vast) (prefetch_beyond(out, patch), ..., prefetch_beyond(get<I>(operands), patch));
+    if constexpr (std::is_same_v<T, int32_t> && std::is_same_v<Sum, int32_t>) {
+      // The way through doubles would take a third of a small product's time.
+      if (keeps_product(epilogue, 0)) {
+        return copy_patch<T>({out.at(patch.row, patch.column), out.row_stride, out.column_stride},
+                             {static_cast<T*>(const_cast<void*>(patch.sums)), patch.pitch, 1},
+                             patch.rows, patch.columns);
+      }
+    }
     const bool by_rows = patch.columns == pack_size;
     apply(patch, Window<T>(out, patch, by_rows),
           Window<const E>(get<I>(operands), patch, by_rows)...);
