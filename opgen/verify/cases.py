@@ -97,11 +97,12 @@ class Drawer:
 
     def _odd(self, setting: Setting) -> Setting:
         """Each size moves by the least step that is allowed, and no two by the same."""
+        start = setting
         for index, knob in enumerate(self._sizes):
             size = _last(setting[knob])
             steps = (2 * index + 1, 1, 2, 4, 8, 16, 32, size)
             near = [size + sign * step for step in steps for sign in (1, -1)]
-            if setting[knob] != ():
+            if setting[knob] == start[knob] != ():
                 setting = self._turned(setting, knob, [n for n in near if n > 0])
         return setting
 
