@@ -194,6 +194,8 @@ class _Contest:
         return None
 
     def shapes_fault(self, winner: str) -> str | None:
+        if self.survey.request.has_empty_tensor:
+            return "an empty tensor shows nothing of how it does on others"
         was_run = False
         for neighbour in self.box.run(SETUP_SECONDS, Bench.neighbours, winner):
             try:

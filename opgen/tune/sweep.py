@@ -17,7 +17,7 @@ from opgen.runtime.tuning import entries
 from opgen.runtime.tuning.entries import DamagedFileError
 from opgen.trial.sandbox import SETUP_SECONDS, sandbox
 from opgen.trial.staging import Site, stage
-from opgen.trial.subject import FAULTS, Request, gist_of, name_of
+from opgen.trial.subject import FAULTS, Request, gist_of
 from opgen.tune import store
 from opgen.tune.bench import Bench, Survey
 from opgen.tune.compiling import compile_all
@@ -110,11 +110,10 @@ class Sweep:
         identity = call.key, survey.device, survey.kernel
         for entry in stored if self.rules.resume else ():
             if entry.complete and entry.identity == identity:
-                winner = name_of(parameters_of(entry.variant))
-                remark = "already tuned; --force tunes it again"
-                return Outcome(
-                    call, entry, (*survey.candidates,), winner, remarks=(remark,)
-                )
+                won, names = parameters_of(entry.variant), (*survey.candidates,)
+                for name in (n for n in names if survey.candidates[n].variant == won):
+                    remark = "already tuned; --force tunes it again"
+                    return Outcome(call, entry, names, name, remarks=(remark,))
         return None
 
     def _compile(

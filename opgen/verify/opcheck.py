@@ -1,6 +1,7 @@
 """`torch.library.opcheck`: whether an op's schema, fake and autograd tell the truth."""
 
 from itertools import chain
+from keyword import iskeyword
 from typing import Any
 
 import torch
@@ -57,8 +58,9 @@ def _tests(subject: Subject) -> list[str]:
     tests = ["test_autograd_registration"]
     inputs = chain(*(subject.layouts[name] for name in subject.call.metas))
     dtypes = (DTYPES[each.dtype] for each in inputs)
-    # PyTorch has no kernel with which to compare 8-bit floats.
-    if not any(each.is_float and each.bits <= 8 for each in dtypes):
+    # That test cannot compare 8-bit floats, nor bind an argument named like a keyword.
+    has_keyword = any(iskeyword(each.name) for each in subject.op.parameters)
+    if not (has_keyword or any(each.is_float and each.bits <= 8 for each in dtypes)):
         tests.append("test_schema")
     # A fake cannot know a number that a kernel returns.
     if all(each.kind == "tensor" for each in subject.op.results):

@@ -61,6 +61,12 @@ def test_a_winner_that_needs_alignment_never_gets_a_misaligned_call(twice):
     assert twice.python(script) == ["aligned", "slow", "aligned"]
 
 
+def test_the_winner_of_an_empty_call_serves_no_other(twice):
+    printed = twice.run("tune", "twice", *twice_on(0, "unwritten", "overrun"))
+    assert "an empty tensor shows nothing" in printed
+    assert [each.serves_neighbours for each in twice.entries()] == [False]
+
+
 def test_a_tuned_call_is_measured_again_only_if_forced_or_its_kernel_changed(twice):
     assert "already tuned" not in twice.run("tune", "twice", "x=float32[64]")
     assert "already tuned" in twice.run("tune", "twice", "x=float32[64]")
