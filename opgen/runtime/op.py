@@ -4,23 +4,21 @@ from __future__ import annotations
 
 import inspect
 import sys
-from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from opgen.runtime.arrays import Library, as_result, library_named, library_of
-from opgen.runtime.call import Call, Inference, check_fit, describe, naming
+from opgen.runtime.call import Call, Inference, naming
 from opgen.runtime.execution import Execution
 from opgen.runtime.functions import call_function
 from opgen.runtime.kernels import Backend, Route
-from opgen.runtime.meta import Meta
+from opgen.runtime.outputs import OUT, allocate, filled, given_outputs
 from opgen.runtime.parameters import REQUIRED, Parameter, Result, listed
 from opgen.runtime.plans import MAX_PLANS, Device, Returned, Shortcut
 from opgen.runtime.shortcuts import shortcut
-from opgen.runtime.tracing import compiling, shorten_compiling
-
-_OUT = Parameter("out", "tensor")
+from opgen.runtime.tracing import compiling, handle_for, shorten_compiling
 
 
 class Gradient(NamedTuple):
@@ -63,6 +61,7 @@ class Op:
         self.backward, self.reference = backward, reference
         self.side_effects, self.padding_free = side_effects, padding_free
         self.plans: dict[Hashable, Shortcut] = {}
+        self.handle = handle_for(self)
         self.functions: dict[str, Any] = {}
 
     def __repr__(self) -> str:
@@ -133,7 +132,7 @@ class Op:
         self, arguments: Sequence[Any], out: Any
     ) -> Iterator[tuple[Parameter, Any]]:
         for parameter, value in zip(
-            (*self.parameters, _OUT), (*arguments, out), strict=True
+            (*self.parameters, OUT), (*arguments, out), strict=True
         ):
             if parameter.kind == "tensor" and value is not None:
                 for each in listed(value) if parameter.is_list else [value]:
@@ -163,7 +162,7 @@ class Op:
         call = Call(self, arguments)
         with naming(self.name):
             device = self._device(library, arguments, out)
-            return call, device, self._given_outputs(call, library, out)
+            return call, device, given_outputs(call, library, out)
 
     def invoke(self, arguments: Sequence[Any]) -> Any:
         """Calls the binding with a value for each parameter."""
@@ -209,7 +208,7 @@ class Op:
         results = {r.name: call.arguments[r.into] for r in self.results if r.into}
         if self.python:
             return (
-                _filled(library, call_function(call, library, self.python), given)
+                filled(library, call_function(call, library, self.python), given)
                 | results
             )
         with naming(self.name):
@@ -240,28 +239,6 @@ class Op:
             raise ValueError(f"{places}, but they must be on one device")
         return next(iter(found), Device(next(iter(self.backends), "cpu")))
 
-    def _given_outputs(self, call: Call, library: Library, out: Any) -> dict[str, Any]:
-        given = {r.name: call.arguments[r.into] for r in self.fresh_results if r.into}
-        written = {r.into: call.arguments[r.into] for r in self.results if r.into}
-        written |= {
-            p.name: call.arguments[p.name] for p in self.parameters if p.mutated
-        }
-        if out is not None:
-            result = next(each for each in self.results if not each.intermediate)
-            needed = call.outputs[result.name]
-            if result.into and out is not call.arguments[result.into]:
-                raise ValueError(
-                    f"it writes into '{result.into}', so 'out' can only be that"
-                )
-            if not isinstance(needed, Meta) or result.view_of:
-                raise ValueError("'out' is given, but this call makes no new tensor")
-            check_fit("'out'", describe(_OUT, out), needed)
-            written["out"] = given[result.name] = out
-        for name, value in written.items():
-            for reason in filter(None, map(library.refuse_unwritable, listed(value))):
-                raise ValueError(f"'{name}' is written, but {reason}")
-        return given
-
 
 def route_for(library: Library, device: Device) -> Route:
     """The back end and target of this machine's device."""
@@ -271,29 +248,6 @@ def route_for(library: Library, device: Device) -> Route:
 
     target = cuda_target(device.ordinal)
     return Route("cuda", target, library.allows_tf32(), ordinal=device.ordinal)
-
-
-def allocate(
-    call: Call, library: Library, device: Device, given: Mapping[str, Any]
-) -> dict[str, Any]:
-    """The call's tensor outputs: those that are `given`, and new ones."""
-    outputs = dict(given)
-    for result in (each for each in call.op.fresh_results if each.name not in given):
-        made = [
-            library.empty(meta, device) for meta in listed(call.outputs[result.name])
-        ]
-        outputs[result.name] = made if result.is_list else next(iter(made), None)
-    return outputs
-
-
-def _filled(
-    library: Library, results: dict[str, Any], given: Mapping[str, Any]
-) -> dict[str, Any]:
-    for name, arrays in given.items():
-        for target, source in zip(listed(arrays), listed(results[name]), strict=True):
-            if target is not source:
-                library.assign(target, source)
-    return results | dict(given)
 
 
 def _is_plain(call: Call, arguments: Sequence[Any]) -> bool:

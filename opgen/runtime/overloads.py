@@ -7,14 +7,19 @@ from typing import Any
 from opgen.runtime.meta import Meta, as_dtype
 from opgen.runtime.op import Op
 from opgen.runtime.plans import MAX_PLANS
-from opgen.runtime.tracing import compiling, constant_when_compiled
+from opgen.runtime.tracing import (
+    by_handle,
+    compiling,
+    constant_when_compiled,
+    handle_for,
+)
 
 
 class Overloads:
     """Chooses by the arguments' number, types and dtypes, and so never by a size."""
 
     def __init__(self, *ops: Op) -> None:
-        self.ops = ops
+        self.ops, self._handle = ops, handle_for(ops)
         self._chosen: dict[Hashable, int] = {}
 
     def __call__(self, /, *arguments: Any, **keywords: Any) -> Any:
@@ -25,11 +30,11 @@ class Overloads:
         sketches = tuple([_sketch(each) for each in (*arguments, *keywords.values())])
         key = sketches, tuple(keywords)
         if compiling():
-            return self.ops[_choose(self, *key)]
+            return self.ops[_choose(self._handle, *key)]
         if key not in self._chosen:
             if len(self._chosen) >= MAX_PLANS:
                 self._chosen.clear()
-            self._chosen[key] = _choose(self, *key)
+            self._chosen[key] = _choose(self._handle, *key)
         return self.ops[self._chosen[key]]
 
 
@@ -44,7 +49,8 @@ def _sketch(value: Any) -> Any:
     if hasattr(value, "ndim") and not isinstance(value, type):
         return "tensor", value.dtype, len(value.shape)
     if hasattr(value, "__dataclass_fields__"):
-        return "record", type(value), tuple([_sketch(v) for v in vars(value).values()])
+        fields = [_sketch(getattr(value, name)) for name in value.__match_args__]
+        return "record", type(value), tuple(fields)
     return ("value", value) if isinstance(value, Hashable) else ("value", type(value))
 
 
@@ -62,12 +68,12 @@ def _example(sketch: Any) -> Any:
 
 
 @constant_when_compiled
-def _choose(overloads: Overloads, sketches: Sequence[Any], names: Sequence[str]) -> int:
-    values = [*map(_example, sketches)]
+def _choose(handle: str, sketches: Sequence[Any], names: Sequence[str]) -> int:
+    ops, values = by_handle(handle), [*map(_example, sketches)]
     split = len(values) - len(names)
     arguments, keywords = values[:split], dict(zip(names, values[split:], strict=True))
     reasons = []
-    for index, op in enumerate(overloads.ops):
+    for index, op in enumerate(ops):
         try:
             (op.bind if op.has_kernel else op.signature.bind)(*arguments, **keywords)
         except TypeError as error:
@@ -77,7 +83,7 @@ def _choose(overloads: Overloads, sketches: Sequence[Any], names: Sequence[str])
         except ValueError:
             pass  # The sizes here are made up. The call itself checks the real ones.
         return index
-    name = overloads.ops[0].name.partition(".")[0]
+    name = ops[0].name.partition(".")[0]
     raise TypeError(
         f"{name}: the arguments fit none of its overloads:{''.join(reasons)}"
     )

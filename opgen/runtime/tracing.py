@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import Any, TypeVar
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+_by_handle: dict[str, object] = {}
 
 
 def compiling() -> bool:
@@ -19,6 +20,16 @@ def shorten_compiling() -> None:
         vars(sys.modules["opgen.runtime.api"])[
             "compiling"
         ] = compiler.is_dynamo_compiling
+
+
+def handle_for(value: object) -> str:
+    """Text that stands for a lasting object, which a constant function cannot be given."""
+    _by_handle[handle := f"{id(value):x}"] = value
+    return handle
+
+
+def by_handle(handle: str) -> Any:
+    return _by_handle[handle]
 
 
 def constant_when_compiled(function: Function) -> Function:

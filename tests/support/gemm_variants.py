@@ -6,7 +6,7 @@ import pytest
 
 from opgen.runtime.execution import Execution
 from opgen.runtime.gemm import cuda
-from opgen.runtime.op import allocate
+from opgen.runtime.outputs import allocate
 from opgen.runtime.package import package_of
 
 _OPS = {

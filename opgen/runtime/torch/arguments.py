@@ -27,9 +27,11 @@ def flattened(op: Op, arguments: Sequence[Any]) -> list[Any]:
         if parameter.record is None:
             values.append(_for_schema(parameter, value))
             continue
-        for index, field in enumerate(parameter.fields):
-            item = None if value is None else list(vars(value).values())[index]
-            values.append(_for_schema(field, item))
+        names = parameter.record.__match_args__  # type: ignore[attr-defined]
+        for field, name in zip(parameter.fields, names, strict=True):
+            values.append(
+                _for_schema(field, None if value is None else getattr(value, name))
+            )
     return values
 
 

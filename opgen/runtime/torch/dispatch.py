@@ -10,13 +10,13 @@ from opgen.runtime.arrays import as_result
 from opgen.runtime.op import Op
 from opgen.runtime.torch.arguments import flattened
 from opgen.runtime.torch.registration import registered
-from opgen.runtime.tracing import constant_when_compiled
+from opgen.runtime.tracing import by_handle, constant_when_compiled
 
 
 @constant_when_compiled
-def _registration(op: Op) -> tuple[str, str, tuple[str, ...], tuple[str, ...]]:
+def _registration(handle: str) -> tuple[str, str, tuple[str, ...], tuple[str, ...]]:
     """The overload's two names, its keywords and its results. It is registered by now."""
-    found = registered(op, compilable=True)
+    found = registered(by_handle(handle), compilable=True)
     schema = found.overload._schema
     names = schema.name.partition("::")[2], schema.overload_name or "default"
     return *names, found.keywords, tuple(each.name for each in found.results)
@@ -31,7 +31,7 @@ def dispatched(op: Op, arguments: Sequence[Any], out: Any) -> Any:
     # `torch.compile` would turn NumPy's arrays into tensors, and return those.
     if any(isinstance(each, np.ndarray) for each in arguments):
         return _untraced(op, arguments, out)
-    name, overload, keywords, returned_names = _registration(op)
+    name, overload, keywords, returned_names = _registration(op.handle)
     function = getattr(getattr(getattr(torch.ops, op.namespace), name), overload)
     values = flattened(op, arguments)
     count = len(values) - len(keywords)

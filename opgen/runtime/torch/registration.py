@@ -13,7 +13,8 @@ from torch._subclasses.fake_tensor import DataDependentOutputException
 
 from opgen.runtime.arrays import as_result
 from opgen.runtime.call import Call
-from opgen.runtime.op import Op, allocate
+from opgen.runtime.op import Op
+from opgen.runtime.outputs import allocate
 from opgen.runtime.parameters import Result, listed
 from opgen.runtime.plans import Device
 from opgen.runtime.torch.arguments import OMITTED, flattened, is_unchanged, restored
