@@ -31,6 +31,8 @@ class Widths(NamedTuple):
     out: int
     # CUTLASS sums 8-bit floats in one set of registers, and moves them to a second.
     sets: int = 1
+    # What the epilogue computes in. Only a double keeps every bit of an integer sum.
+    real: int = 4
 
     @classmethod
     def of(cls, a: DType, b: DType, out: DType) -> "Widths":
@@ -40,7 +42,8 @@ class Widths(NamedTuple):
         else:
             accumulator = 4 if widest == 1 else 8
         sets = 2 if a.is_float and widest == 1 else 1
-        return cls(widest, accumulator, out.itemsize, sets)
+        real = 4 if a.is_float or b.is_float or out.is_float else 8
+        return cls(widest, accumulator, out.itemsize, sets, real)
 
 
 class Tile(NamedTuple):
@@ -177,7 +180,10 @@ def _wgmma_rules(tile: Tile, widths: Widths, gpu: Gpu) -> Iterator[str | None]:
     yield _among(tile, "swizzle", 1, 2, 4, 8)
     for name in ("cluster_m", "cluster_n"):
         yield _among(tile, name, 1, 2)
-    yield _registers(tile.area // (128 * groups) * widths.sets)
+    accumulators = tile.area // (128 * groups) * widths.sets
+    yield _registers(accumulators)
+    if widths.real == 8 and accumulators == MOST_ACCUMULATORS:
+        yield f"an epilogue to integers would spill beside {accumulators} accumulators"
 
 
 def _wgmma_fixed_bytes(tile: Tile, widths: Widths) -> int:

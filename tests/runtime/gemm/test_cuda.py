@@ -132,6 +132,7 @@ def test_a_misaligned_pointer_falls_back_to_the_same_binary_with_a_workspace():
         ("float16", "sm_90a", {"tile_m": 256, "tile_n": 256}, "256 accumulators"),
         ("float8_e5m2", "sm_90a", {"tile_n": 256}, "256 accumulators"),
         ("float16", "sm_90a", {"tile_m": 64, "schedule": "cooperative"}, "128 or 256"),
+        ("int8", "sm_90a", {"tile_n": 256}, "epilogue to integers would spill"),
         ("float16", "sm_90a", {"stages": 1}, "stages"),
         ("float16", "sm_80", {"kernel": "wgmma"}, "needs sm_90a"),
         ("float32", "sm_80", {"stages": 2}, "stages"),
