@@ -26,7 +26,15 @@ from opgen.dtypes import RoundMode
 IN_CACHE, IN_MEMORY = (512, 512), (8192, 4096)
 E4M3, E5M2, E8M0 = torch.float8_e4m3fn, torch.float8_e5m2, torch.float8_e8m0fnu
 F32, F16, BF16 = torch.float32, torch.float16, torch.bfloat16
-MODES: tuple[RoundMode, ...] = ("round", "floor", "ceil", "trunc", "odd", "stochastic")
+MODES: list[RoundMode] = [
+    "rint",
+    "round",
+    "floor",
+    "ceil",
+    "trunc",
+    "odd",
+    "stochastic",
+]
 
 
 class Case(NamedTuple):
@@ -198,11 +206,11 @@ def large() -> None:
 def modes() -> None:
     def row(target: torch.dtype) -> list[str]:
         x, out = sample(F32), torch.empty(IN_CACHE, dtype=target)
-        calls = {m: partial(ops.cast, x, target, m, out=out) for m in ("rint", *MODES)}
+        calls = {str(m): partial(ops.cast, x, target, m, out=out) for m in MODES}
         rint, *others = best_seconds(calls, turn=0.005).values()
         return [name_of(target), *(f"{each / rint:.2f}" for each in others)]
 
-    header = ["Time over `rint`'s, from float32 to", *(f"`{m}`" for m in MODES)]
+    header = ["Time over `rint`'s, from float32 to", *(f"`{m}`" for m in MODES[1:])]
     print_table(header, map(row, [F16, BF16, E4M3, E5M2, torch.int8, torch.int32]))
 
 
