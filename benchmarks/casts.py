@@ -214,8 +214,9 @@ def modes() -> None:
     print_table(header, map(row, [F16, BF16, E4M3, E5M2, torch.int8, torch.int32]))
 
 
+# tvm_ffi is imported beforehand, since it imports PyTorch where that is installed.
 _FIRST_CALL = """
-import time, numpy, generated
+import time, numpy, tvm_ffi, generated
 start = time.perf_counter()
 generated.cast(numpy.ones(16, "float32"), "float8_e4m3fn")
 print(f"{time.perf_counter() - start:.2f}")

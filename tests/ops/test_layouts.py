@@ -58,6 +58,15 @@ def test_a_large_transpose(device, ops):
     assert_same_bits(device(ops).cast(x, "fp8"), reference_cast(x, "float8_e4m3fn"))
 
 
+@on("numpy")
+@pytest.mark.parametrize("margin", [3, 4])
+def test_an_output_larger_than_the_cache(device, ops, margin):
+    x = np.arange(9_000_001, dtype="f4")
+    buffer = np.full(x.size + 2 * margin, -1, "i4")
+    device(ops).cast(x, "int32", out=buffer[margin:-margin])
+    assert_array_equal(buffer, np.pad(np.int32(x), margin, constant_values=-1))
+
+
 @on("numpy", "torch", "emulated")
 def test_elements_beside_a_strided_out_are_untouched(device, ops):
     buffer = np.full((5, 200), -1, "i4")

@@ -34,6 +34,11 @@ void cast(const Formula& formula, const Values<Outputs...>& outputs, std::index_
     in_place &= stride == 1 || (stride == 0 && layouts[i]->lanes == 1);
   }
   const int64_t share = thread_count() > 1 ? task_elements : plane.columns() + pack_size;
+  const Layout& first = *layouts[0];
+  const int64_t first_bytes = plane.columns() / first.lanes * first.itemsize;
+  bool streams = in_place && streaming::suits(first.address, first_bytes);
+  // What has just been read is in the cache.
+  for (int i = written; i < tensors; ++i) streams &= layouts[i]->address != first.address;
   const int64_t area = in_place ? share : capacity;
   const int64_t tallest = plane.crossed ? lesser(plane.rows(), area / crossed_columns) : 1;
   const int64_t tile_columns =
@@ -49,7 +54,10 @@ void cast(const Formula& formula, const Values<Outputs...>& outputs, std::index_
         rows[i] = i < written ? ports[i].write(place, indices, tile.rows, tile.columns)
                               : ports[i].read(place, tile.rows, tile.columns);
       }
-      apply<Values<Outputs...>, Values<Inputs...>>(formula, rows, tile.rows, tile.columns);
+      using Loop = Packs<Formula, Values<Outputs...>, Values<Inputs...>>;
+      const int64_t left =
+          streams ? stream<tensors>(Loop::loop, &formula, rows, tile.columns) : tile.columns;
+      sweep<tensors>(Loop::loop, &formula, written, rows, tile.rows, left);
       for (int i = 0; i < written; ++i) ports[i].finish(tile.rows, tile.columns);
     }
   });

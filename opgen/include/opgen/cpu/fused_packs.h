@@ -3,6 +3,7 @@
 #pragma once
 
 #include <opgen/cpu/runs.h>
+#include <opgen/cpu/streaming.h>
 #include <opgen/values.h>
 
 namespace opgen::cpu::fused {
@@ -121,6 +122,26 @@ __attribute__((noinline)) void sweep(PackLoop* loop, const void* function, int o
       __builtin_memcpy(whole[i].data, padded[i], rest * last[i].step / pack_size);
     }
   }
+}
+
+// Runs a loop over most of one row, and writes its first operand past the cache. The pieces are so
+// short that reading and writing overlap. Moves `operands` on, and returns the columns left.
+template <int N>
+__attribute__((noinline)) int64_t stream(PackLoop* loop, const void* function, Rows* operands,
+                                         int64_t columns) {
+  constexpr int packs = 4;
+  alignas(64) char staged[packs * pack_size * sizeof(double)];
+  char* target = operands[0].data;
+  for (; columns >= packs * pack_size; columns -= packs * pack_size) {
+    operands[0].data = staged;
+    loop(function, operands, 1, packs * pack_size);
+    streaming::copy(staged, target, packs * operands[0].step);
+    target += packs * operands[0].step;
+    for (int i = 1; i < N; ++i) operands[i].data += packs * operands[i].step;
+  }
+  operands[0].data = target;
+  streaming::finish();
+  return columns;
 }
 
 // Applies `function` to a tile of each operand, the outputs first.
