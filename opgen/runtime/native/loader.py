@@ -1,6 +1,9 @@
 """Loads binaries into this process, for good."""
 
 import ctypes
+import sys
+import threading
+from concurrent.futures import Future
 from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -21,7 +24,7 @@ def load(compilation: Compilation, prebuilt: Path | None = None) -> "Function":
     if prebuilt and (entry := ahead_of_time.find(compilation, prebuilt)):
         return _open(compilation, entry.binary)
     try:
-        return _open(compilation, build(compilation))
+        return _open(compilation, _build_while_importing(compilation))
     except ToolchainError as error:
         if not (prebuilt and prebuilt.is_dir()):
             raise
@@ -29,6 +32,23 @@ def load(compilation: Compilation, prebuilt: Path | None = None) -> "Function":
             f"{prebuilt} has no current {compilation.name} for this processor, which "
             f"`opgen compile` can add. It cannot be compiled now: {error}"
         ) from None
+
+
+def _build_while_importing(compilation: Compilation) -> Path:
+    """tvm-ffi imports PyTorch if it is installed, which takes as long as a cast compiles."""
+    if "tvm_ffi" in sys.modules:
+        return build(compilation)
+    built: Future[Path] = Future()
+
+    def run() -> None:
+        try:
+            built.set_result(build(compilation))
+        except BaseException as error:
+            built.set_exception(error)
+
+    threading.Thread(target=run, daemon=True).start()
+    import_module("tvm_ffi")
+    return built.result()
 
 
 def _open(compilation: Compilation, binary: Path) -> "Function":
