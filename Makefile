@@ -7,7 +7,7 @@ EXTRAS = dev$(if $(shell command -v nvcc),,$(comma)cuda)
 comma = ,
 BUNDLE = $(wildcard .gpu-bundle)
 
-.PHONY: demo test sweep variants gpu gpu-bundle lint
+.PHONY: demo test sweep variants fuzz gpu gpu-bundle lint
 
 demo: .venv-demo/installed
 	.venv-demo/bin/opgen build ops.yaml
@@ -27,6 +27,13 @@ sweep: $(VENV)/installed
 # Every default tile of the CUDA GEMM through nvcc. It needs no GPU.
 variants: $(VENV)/installed
 	$(BIN)/pytest --numprocesses=auto --maxprocesses=4 tests/cuda/every_variant.py $(TESTS)
+
+# Ten minutes each on the spec, schema and expression parsers, and all that follows them.
+fuzz: $(VENV)/installed
+	$(BIN)/python -m pip install --quiet atheris
+	for target in spec schema expression; do \
+	  $(BIN)/python -m tests.fuzz.targets $$target -max_total_time=600 -max_len=2500 || exit; \
+	done
 
 # With a bundle it needs no network, and takes the machine's own Python and PyTorch.
 gpu: $(if $(BUNDLE),,$(VENV)/installed)

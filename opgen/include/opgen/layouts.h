@@ -35,7 +35,7 @@ bool is_aligned(const Tensors& tensors, int64_t bytes, Axes... free) {
   each_tensor(tensors, [&](const Layout& tensor) {
     if (tensor.numel() == 0) return;
     holds &= aligned(intptr_t(tensor.address), bytes);
-    for (size_t i = 1; i < sizeof...(free); i += 2) {
+    for (int i = 1; i < int(sizeof...(free)); i += 2) {
       const int64_t start = ends[i], stop = ends[i + 1];
       if (checked::product(between(tensor.sizes(), start, tensor.rank - stop)) == 1) continue;
       holds &= aligned(stride_along(tensor, start, stop) * tensor.itemsize, bytes);
@@ -58,7 +58,7 @@ void require_dense(const char* name, const char* need, const Tensors& tensors, A
       if (tensor.extent(axis) == 1) continue;
       // The innermost axis of a group that has several elements sets the group's stride.
       bool is_free = false;
-      for (size_t i = 1; i < sizeof...(free); i += 2) {
+      for (int i = 1; i < int(sizeof...(free)); i += 2) {
         is_free |= ends[i] <= axis && axis < ends[i + 1] && ends[i + 1] <= inner;
       }
       if (!is_free && tensor.strides[axis] != expected) needs_copy(tensor, name, need);
