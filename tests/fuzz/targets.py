@@ -67,7 +67,7 @@ SEEDS = {
         *(Path(__file__).parents[2] / "ops.yaml").read_bytes().split(b"\n\n"),
     ],
     schema: [
-        b"ns::f.g(Tensor(a!)[] x, Tensor? w=None, *, int[2] n=1, str s='a') -> (Tensor(a!), int k)",
+        b"ns::f.g(Tensor(a!)[] x, Tensor? w=None, *, int[2] n=1, str s='a') -> (Tensor, int k)",
         b"f(Dict(str, Tensor) d, ScalarType t=float, Tensor(a -> *) v, ...) -> Tensor(a)[]",
     ],
     expression: [

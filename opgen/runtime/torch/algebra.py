@@ -97,7 +97,7 @@ class Algebra:
         left, right = self._alike(
             a[None] if a.ndim == 1 else a, b[:, None] if b.ndim == 1 else b
         )
-        product: Tensor = _Unevaluated.apply(left, right)
+        product: Tensor = _Unevaluated.apply(left, right)  # type: ignore[no-untyped-call]
         product = product.squeeze(-2) if a.ndim == 1 else product
         return (product.squeeze(-1) if b.ndim == 1 else product).to(self._real)
 

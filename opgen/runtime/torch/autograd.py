@@ -24,7 +24,7 @@ def differentiated(op: Op, arguments: Sequence[Any], run: Run) -> Values:
     written |= {each.into for each in op.results if each.into}
     before = {n: _cloned(v) if n in written else v for n, v in given.items()}
     node = _Node(op, before, written, run)
-    flat = _Function.apply(node, *node.inputs)
+    flat = _Function.apply(node, *node.inputs)  # type: ignore[no-untyped-call]
     results, after = _pytree.tree_unflatten(list(flat), node.structure)
     for name, new in after.items():
         for target, source in zip(listed(given[name]), listed(new), strict=True):

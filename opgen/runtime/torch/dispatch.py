@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 import torch
+from torch._compile import _disable_dynamo
 
 from opgen.runtime.arrays import as_result
 from opgen.runtime.op import Op
@@ -22,7 +23,7 @@ def _registration(handle: str) -> tuple[str, str, tuple[str, ...], tuple[str, ..
     return *names, found.keywords, tuple(each.name for each in found.results)
 
 
-@torch._disable_dynamo
+@_disable_dynamo
 def _untraced(op: Op, arguments: Sequence[Any], out: Any) -> Any:
     return op.call(None, *arguments, out=out)
 

@@ -7,6 +7,7 @@ from functools import partial
 from typing import Any
 
 import torch
+from torch._compile import _disable_dynamo
 from torch._library.effects import EffectType
 from torch._ops import OpOverload
 from torch._subclasses.fake_tensor import DataDependentOutputException
@@ -57,8 +58,7 @@ class Registered:
         library, name = _libraries[op.namespace], self.overload.name()
         # After a graph break, `torch.compile` would go on to trace the kernels.
         kernel, autograd = (
-            torch._disable_dynamo(partial(each))
-            for each in (self._kernel, self._autograd)
+            _disable_dynamo(partial(each)) for each in (self._kernel, self._autograd)
         )
         library.impl(name, kernel, "CompositeExplicitAutograd")
         if op.has_kernel:
