@@ -9,10 +9,13 @@ from rich.filesize import decimal
 
 from opgen.cli.build import add_package_arguments, build_package
 from opgen.cli.working import (
+    add_dtypes_argument,
     add_executor_arguments,
-    dtype_list,
+    add_names_argument,
+    add_recordings_argument,
     progress_bar,
     split_specs,
+    warn,
 )
 from opgen.deploy import plan
 from opgen.deploy.given import requested_need, tuned_needs
@@ -34,32 +37,17 @@ def add_arguments(parser: ArgumentParser) -> None:
         "in: cast 'x=float32[8]' dtype=int8 round_mode=floor"
     )
     option = parser.add_argument
-    option(
-        "--dtype",
-        dest="dtypes",
-        metavar="NAME,...",
-        type=dtype_list,
-        action="extend",
-        default=[],
-        help="those of the ordinary calls (default: the spec's, or the usual floats)",
+    add_dtypes_argument(
+        parser, "those of the ordinary calls (default: the spec's, or the usual floats)"
     )
-    option(
-        "--target",
-        dest="targets",
-        metavar="NAME,...",
-        type=lambda text: text.split(","),
-        action="extend",
-        default=[],
-        help="such as x86-64-v3 or sm_80 (default: this machine's processor and GPU)",
+    add_names_argument(
+        parser,
+        "target",
+        lambda text: text.split(","),
+        "such as x86-64-v3 or sm_80 (default: this machine's processor and GPU)",
     )
-    option(
-        "--from",
-        dest="recordings",
-        metavar="FILE",
-        type=Path,
-        action="append",
-        default=[],
-        help="the calls that OPGEN_RECORD wrote, in place of the ordinary ones",
+    add_recordings_argument(
+        parser, "the calls that OPGEN_RECORD wrote, in place of the ordinary ones"
     )
     option("--all-variants", action="store_true", help="not only tuned and default")
     option("--list", action="store_true", help="name the binaries, and compile none")
@@ -81,7 +69,7 @@ def run(arguments: Namespace) -> int:
         raise OpgenError(f"none of these calls has a native kernel for {targets}")
     for name in dict.fromkeys(each.call.op.name for each in needs):
         if not any(r.device in package.op(name).backends for r in routes):
-            _warn(f"{name} has no kernel for {targets}; --target names another")
+            warn(f"{name} has no kernel for {targets}; --target names another")
     if arguments.list:
         sys.stdout.writelines(f"{unit.target}  {unit.name}\n" for unit in units)
         return 0
@@ -133,7 +121,7 @@ def _needs(
         elif found := ordinary_needs(op, registry.analysis(name), arguments.dtypes):
             yield from found
         else:
-            _warn(f"found no ordinary call of {name}; give its arguments, or --from")
+            warn(f"found no ordinary call of {name}; give its arguments, or --from")
         yield from tuned_needs(op)
 
 
@@ -165,13 +153,9 @@ def _report_errors(
     for result in (each for each in results if each.error):
         headline = str(result.error).partition("\n")[0].rstrip(":")
         if result.is_tolerable and place(result) in working:
-            _warn(f"{headline}, and is left out")
+            warn(f"{headline}, and is left out")
             continue
         message = headline if place(result) in shown else result.error
         print(f"opgen: error: {message}", file=sys.stderr)
         shown.add(place(result))
     return 1 if shown else 0
-
-
-def _warn(message: str) -> None:
-    print(f"opgen: warning: {message}", file=sys.stderr)

@@ -14,9 +14,11 @@ from rich.table import Column, Table
 from opgen.cli.build import add_package_arguments, build_package, package_name
 from opgen.cli.working import (
     add_executor_arguments,
+    add_recordings_argument,
     duration,
     progress_bar,
     split_specs,
+    warn,
 )
 from opgen.errors import UsageError
 from opgen.registry import Registry, load
@@ -36,15 +38,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         "x=float32[64,128]:256,1. A name that comes again starts another call."
     )
     option = parser.add_argument
-    option(
-        "--from",
-        dest="recordings",
-        metavar="FILE",
-        type=Path,
-        action="append",
-        default=[],
-        help="tune the calls that OPGEN_RECORD wrote",
-    )
+    add_recordings_argument(parser, "tune the calls that OPGEN_RECORD wrote")
     option("--device", choices=("cpu", "cuda"), help="default: cuda if there is a GPU")
     option("--tf32", action="store_true", help="tune float32 GEMMs as tf32")
     option("--budget", metavar="TIME", type=duration, help="such as 90s, 10m or 2h")
@@ -178,4 +172,4 @@ def _print_outcomes(outcomes: Sequence[Outcome]) -> None:
 
 
 def _show_warning(message: Warning | str, *place: object, **more: object) -> None:
-    print(f"opgen: warning: {message}", file=sys.stderr)
+    warn(message)

@@ -7,8 +7,9 @@ from textwrap import indent
 
 from opgen.cli.build import add_package_arguments, package_name
 from opgen.cli.working import (
+    add_dtypes_argument,
+    add_jobs_argument,
     count,
-    dtype_list,
     duration,
     split_specs,
 )
@@ -34,15 +35,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         action="append",
         help="emulate under this one (default: address, then thread)",
     )
-    option(
-        "--dtype",
-        dest="dtypes",
-        metavar="NAME,...",
-        type=dtype_list,
-        action="extend",
-        default=[],
-        help="test these, in place of the usual ones",
-    )
+    add_dtypes_argument(parser, "test these, in place of the usual ones")
     option("--variants", metavar="N", type=count, help="test only the first N")
     option("--no-opcheck", action="store_true", help="leave out torch.library.opcheck")
     option(
@@ -52,7 +45,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         default=Scope().timeout,
         help="when a call hangs (default: 60s)",
     )
-    option("-j", "--jobs", metavar="N", type=count, help="compiles at once")
+    add_jobs_argument(parser)
 
 
 def run(arguments: Namespace) -> int:

@@ -17,9 +17,51 @@ _UNITS = {"": 1, "s": 1, "m": 60, "h": 3600}
 
 
 def add_executor_arguments(parser: ArgumentParser) -> None:
-    option = parser.add_argument
-    option("--scheduler", metavar="ADDRESS", help="run on this Dask cluster")
-    option("-j", "--jobs", metavar="N", type=count, help="local compiles at once")
+    parser.add_argument(
+        "--scheduler", metavar="ADDRESS", help="run on this Dask cluster"
+    )
+    add_jobs_argument(parser)
+
+
+def add_jobs_argument(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "-j", "--jobs", metavar="N", type=count, help="local compiles at once"
+    )
+
+
+def add_dtypes_argument(parser: ArgumentParser, help: str) -> None:
+    add_names_argument(parser, "dtype", _dtype_list, help)
+
+
+def add_names_argument(
+    parser: ArgumentParser, noun: str, parse: Callable[[str], object], help: str
+) -> None:
+    """`--noun A,B`, which may be repeated, gathers into the list `nouns`."""
+    parser.add_argument(
+        f"--{noun}",
+        dest=f"{noun}s",
+        metavar="NAME,...",
+        type=parse,
+        action="extend",
+        default=[],
+        help=help,
+    )
+
+
+def add_recordings_argument(parser: ArgumentParser, help: str) -> None:
+    parser.add_argument(
+        "--from",
+        dest="recordings",
+        metavar="FILE",
+        type=Path,
+        action="append",
+        default=[],
+        help=help,
+    )
+
+
+def warn(message: object) -> None:
+    print(f"opgen: warning: {message}", file=sys.stderr)
 
 
 def split_specs(paths: Sequence[Path]) -> tuple[list[Path], list[str]]:
@@ -61,7 +103,7 @@ def duration(text: str) -> float:
     return float(match[1]) * _UNITS[match[2]]
 
 
-def dtype_list(text: str) -> list[DType]:
+def _dtype_list(text: str) -> list[DType]:
     try:
         return [*map(as_dtype, text.split(","))]
     except ValueError as error:

@@ -16,6 +16,7 @@ from opgen.runtime.native import EMULATE, Compilation, ToolchainError, cuda_targ
 from opgen.runtime.op import Op
 from opgen.semantics.model import Analysis
 from opgen.space import Variant
+from opgen.trial.outline import outline
 
 
 class Need(NamedTuple):
@@ -50,11 +51,12 @@ def routes_to(targets: Sequence[str]) -> list[Route]:
 
 
 def ordinary_needs(op: Op, analysis: Analysis, chosen: Sequence[DType]) -> list[Need]:
-    sizer = Sizer(op, analysis)
+    drawn = outline(analysis)
+    sizer = Sizer(op, analysis, drawn)
     return [
         Need(call, is_guess=form.is_guess)
-        for form in forms(analysis, chosen)
-        for call in sizer.calls(form)
+        for form in forms(analysis, drawn, [each.name for each in chosen])
+        for call in sizer.calls(form.setting)
     ]
 
 

@@ -1,1 +1,1 @@
-"""Runs a kernel on data of its own, and judges the result. For `tune` and `verify`."""
+"""Draws calls, runs a kernel on them and judges it. For `tune`, `verify` and `deploy`."""

@@ -1,14 +1,19 @@
 """Where tasks run: on this machine, or on a Dask cluster, behind one interface."""
 
 import os
+import time
 from collections.abc import Iterator
 from concurrent.futures import Executor, ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from threading import Event, Thread
+from typing import Any
 
 from opgen.errors import OpgenError
 from opgen.runtime.native.toolchain import install_extra
 
 _CONNECT_SECONDS = 10
+# Long enough for workers that a job script starts beside this command.
+_WORKERLESS_SECONDS = 60.0
 
 
 @contextmanager
@@ -35,5 +40,37 @@ def open_executor(scheduler: str | None, jobs: int | None = None) -> Iterator[Ex
         client = Client(scheduler, timeout=_CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:
         raise OpgenError(f"cannot reach the scheduler {scheduler}: {error}") from None
-    with client:
-        yield client.get_executor(pure=False)
+    with client, _while_staffed(client, scheduler) as executor:
+        yield executor
+
+
+@contextmanager
+def _while_staffed(client: Any, scheduler: str) -> Iterator[Executor]:
+    """Dask would keep a task waiting for ever, whether no worker came or all have left."""
+    executor, done, deserted = client.get_executor(pure=False), Event(), Event()
+
+    def watch() -> None:
+        staffed = time.monotonic()
+        while not done.wait(_WORKERLESS_SECONDS / 30):
+            # A scheduler that has gone has no workers either.
+            with suppress(Exception):
+                staffed = time.monotonic() if client.nthreads() else staffed
+            if time.monotonic() - staffed > _WORKERLESS_SECONDS:
+                deserted.set()
+                executor.shutdown(wait=False)  # This cancels every task.
+                return
+
+    watcher = Thread(target=watch, daemon=True)
+    watcher.start()
+    try:
+        yield executor
+    except Exception:
+        if not deserted.is_set():
+            raise
+        raise OpgenError(
+            f"the scheduler {scheduler} has had no worker for {_WORKERLESS_SECONDS:g} "
+            f"seconds; start one with `dask worker {scheduler}`"
+        ) from None
+    finally:
+        done.set()
+        watcher.join(_CONNECT_SECONDS)

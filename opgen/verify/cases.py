@@ -1,7 +1,6 @@
 """The calls on which to test an op. They are the same in every run."""
 
 import math
-import random
 from collections.abc import Iterator, Sequence
 from functools import partial
 from itertools import chain
@@ -10,14 +9,14 @@ from typing import NamedTuple
 from opgen.errors import OpgenError
 from opgen.expr.evaluate import EVALUATION_ERRORS
 from opgen.runtime.functions import load_function
+from opgen.trial.drafts import Draft
+from opgen.trial.knobs import Knob, Setting, knobs_of, settings_near
+from opgen.trial.outline import Outline
 from opgen.trial.samples import SampleError
 from opgen.trial.staging import Site
 from opgen.trial.subject import Request, Subject
 from opgen.trial.trial import draw_inputs
-from opgen.verify.drafts import Draft
-from opgen.verify.knobs import Knob, Setting, knobs_of
 from opgen.verify.layouts import rearranged
-from opgen.verify.outline import Outline
 
 _MOST_ELEMENTS = 1 << 20
 _MOST_DRAWS = 4000
@@ -125,21 +124,8 @@ class Drawer:
 
     def _mended(self, start: Setting, fixed: Knob | None, draws: int) -> Setting | None:
         """A setting that the op takes, with as few changes as are quickly found."""
-        rng = random.Random(0)
-        free = {k: [*v.usual, *v.spare] for k, v in self._knobs.items() if k != fixed}
-        free = {knob: values for knob, values in free.items() if len(values) > 1}
-
-        def drawn(share: float) -> Setting:
-            changes = {
-                k: rng.choice(v) for k, v in free.items() if rng.random() < share
-            }
-            return {**start, **changes}
-
-        one_change = (
-            {**start, knob: v} for knob, values in free.items() for v in values
-        )
-        several = (drawn(0.2 + 0.8 * index / draws) for index in range(draws))
-        return next(filter(self._subject, chain([start], one_change, several)), None)
+        free = {knob: each for knob, each in self._knobs.items() if knob != fixed}
+        return next(filter(self._subject, settings_near(start, free, draws)), None)
 
     def _subject(self, setting: Setting) -> Subject | None:
         """`None` if the op does not take the call, or its `sample` cannot be met."""

@@ -7,12 +7,12 @@ from typing import NamedTuple
 from opgen.runtime.kernels import Route
 from opgen.runtime.native import Compilation, cuda_target
 from opgen.space import Variant
+from opgen.trial.outline import Outline
 from opgen.trial.reference import OracleError
 from opgen.trial.staging import Site
 from opgen.trial.subject import Request, Subject, has_gpu
 from opgen.trial.trial import Trial, draw_inputs
 from opgen.verify.cases import Case, Drawer
-from opgen.verify.outline import Outline
 
 
 class Entrant(NamedTuple):

@@ -13,12 +13,12 @@ from opgen.registry import Registry
 from opgen.runtime import native
 from opgen.runtime.native import Compilation, ToolchainError, toolchain
 from opgen.runtime.sanitizers import SANITIZERS
+from opgen.trial.outline import outline
 from opgen.trial.sandbox import SETUP_SECONDS, Sandbox, sandbox
 from opgen.trial.staging import Site, stage
 from opgen.trial.subject import FAULTS, Request, has_gpu
 from opgen.verify.exam import Exam, Finding, Verdict
 from opgen.verify.examiner import Examiner, Paper
-from opgen.verify.outline import outline
 
 
 class Scope(NamedTuple):

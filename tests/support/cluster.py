@@ -44,7 +44,7 @@ def cluster(folder, workers=2):
             options = "--nthreads=1", "--no-nanny", f"--scheduler-file={file}"
             start("dask_worker", f"worker{index}", *options)
         with Client(scheduler_file=str(file), timeout=60) as client:
-            client.wait_for_workers(workers, timeout=60)
+            wait_until(lambda: len(client.nthreads()) == workers)
         yield Cluster(json.loads(file.read_text())["address"], started[1:])
     finally:
         for process in started:

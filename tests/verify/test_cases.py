@@ -4,11 +4,11 @@ import pytest
 
 import opgen
 from opgen.errors import OpgenError
+from opgen.trial.outline import outline
 from opgen.trial.sandbox import SETUP_SECONDS, sandbox
 from opgen.trial.staging import stage
 from opgen.trial.subject import Request
 from opgen.verify.examiner import Examiner
-from opgen.verify.outline import outline
 
 KERNEL = "  kernel: {python: 'kernels:unused'}\n"
 
@@ -138,3 +138,24 @@ def test_an_entry_that_takes_no_call_says_why(calls):
             - schema: "f(Tensor! x) -> ()"
               infer_meta: {shape: {x: "(n,)"}, require: n < 0}
             """)
+
+
+def test_a_record_with_a_default_is_drawn(calls):
+    spec = """
+    types: {Gain: "(float scale=1.0, bool flip=false)"}
+    ops:
+    - op: f
+      args: (Tensor x, Gain gain={2.0})
+      output: Tensor(out)
+      infer_meta: {func: UnchangedInferMeta, param: [x]}
+    """
+    gains = [each.attributes["gain"] for each in calls(spec)]
+    assert {(each["scale"], each["flip"]) for each in gains} == {(2, False), (2, True)}
+
+
+def test_lists_are_drawn_whose_lengths_must_agree(calls):
+    spec = """
+    - schema: "f(Tensor! x, int[] a, float[] b) -> ()"
+      infer_meta: {require: [len(a) == len(b) == 16]}
+    """
+    assert {len(each.attributes["b"]) for each in calls(spec)} == {16}

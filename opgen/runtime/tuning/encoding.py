@@ -22,7 +22,7 @@ def encode(call: Call, route: Route, out: Meta | None = None) -> Signature:
     backend = op.backends.get(route.device)
     return Signature(
         op.name,
-        {name: _layouts(each) for name, each in (call.metas | outputs).items()},
+        {name: layouts_of(each) for name, each in (call.metas | outputs).items()},
         {
             each.name: _plain(each, call.arguments[each.name], whole=False)
             for each in op.parameters
@@ -62,7 +62,7 @@ def _plain(parameter: Parameter, value: Any, whole: bool) -> Any:
     return value.name if parameter.kind == "dtype" else value
 
 
-def _layouts(metas: Metas) -> Tensors:
+def layouts_of(metas: Metas) -> Tensors:
     if isinstance(metas, Meta):
         return layout_of(metas)
     return None if metas is None else [*map(layout_of, metas)]

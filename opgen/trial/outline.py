@@ -1,11 +1,20 @@
 """What an entry says of the calls that it takes, with a guess wherever it is silent."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from opgen import dtypes
 from opgen.expr import nodes
-from opgen.expr.nodes import Attribute, Constant, Index, Name, Node, Starred, Tuple
+from opgen.expr.nodes import (
+    Attribute,
+    Binary,
+    Constant,
+    Index,
+    Name,
+    Node,
+    Starred,
+    Tuple,
+)
 from opgen.semantics.model import Analysis, Blocked, Factor, Matmul
 from opgen.spec.model import Argument, Kind, Op
 
@@ -15,21 +24,23 @@ _SPARE_DTYPES = ("float32", "int64", "int32", "float16", "uint8", "int8", "bool"
 
 
 class Options(NamedTuple):
-    # Each of these is tested.
-    usual: Sequence[Node]
+    # Each of these is tested. The first is the one to start from.
+    usual: Sequence[Any]
     # These serve only if the op takes none of the others.
-    spare: Sequence[Node] = ()
+    spare: Sequence[Any] = ()
 
 
 class Outline(NamedTuple):
     arguments: Sequence[Argument]
-    # By tensor.
+    # Expressions, by tensor.
     shapes: Mapping[str, Options]
     # By tensor, and by `DataType` argument that needs a value.
     dtypes: Mapping[str, Options]
     lets: Mapping[str, Node]
-    # The numbers and strings that the entry's conditions name.
-    constants: Sequence[object]
+    # The positive integers that the entry's conditions name.
+    sizes: Sequence[int]
+    # By argument, the strings that they compare it with.
+    words: Mapping[str, Sequence[str]]
     # Then any call that passes the checks is safe to make.
     is_builtin: bool
 
@@ -43,7 +54,8 @@ def outline(analysis: Analysis, chosen_dtypes: Sequence[str] = ()) -> Outline:
         _shapes(analysis),
         _dtypes(analysis, chosen_dtypes),
         {each.name: each.values[0] for each in entry.infer_meta.let},
-        [*dict.fromkeys(constants)],
+        [*dict.fromkeys(each for each in constants if type(each) is int and each > 0)],
+        {each.name: _words(each.name, mentioned) for each in entry.arguments},
         analysis.compute is not None,
     )
 
@@ -51,11 +63,25 @@ def outline(analysis: Analysis, chosen_dtypes: Sequence[str] = ()) -> Outline:
 def _conditions(entry: Op) -> Iterator[Node]:
     assert entry.kernel
     yield from entry.infer_meta.require
-    for named in (*entry.infer_meta.let, *entry.kernel.compute):
+    for named in (
+        *entry.infer_meta.let,
+        *entry.infer_meta.dtype,
+        *entry.kernel.compute,
+    ):
         yield from named.values
     for launch in (each for b in entry.kernel.backends for each in b.launches):
         parts = launch.when, *(launch.template or ())
         yield from (each for each in parts if isinstance(each, Node))
+
+
+def _words(name: str, mentioned: Sequence[Node]) -> list[str]:
+    """Every string, for an argument that is compared only by way of a `let` or a field."""
+    tests = (n for n in mentioned if isinstance(n, Binary))
+    compared = [
+        n for t in tests if Name(name) in nodes.children(t) for n in nodes.walk(t)
+    ]
+    constants = (n.value for n in compared or mentioned if isinstance(n, Constant))
+    return [*dict.fromkeys(each for each in constants if isinstance(each, str))]
 
 
 def _tensors(entry: Op) -> list[str]:
@@ -126,11 +152,7 @@ def _dtypes(analysis: Analysis, chosen: Sequence[str]) -> dict[str, Options]:
     entry = analysis.entry
     tensors = _tensors(entry)
     named = [each for each in entry.arguments if each.type.kind is Kind.DTYPE]
-    # One that may be None only says how to read a tensor's bytes.
-    viewers = {Name(each.name) for each in named if each.optional}
-    written = {
-        w.name: w.values for w in entry.infer_meta.dtype if {*w.values} - viewers
-    }
+    declared = declared_dtypes(entry, chosen)
     required = [n for line in entry.infer_meta.require for n in nodes.names(line)]
     mentioned = [name for name in required if dtypes.find(name)]
     spare = [*map(Constant, dict.fromkeys([*mentioned, *_SPARE_DTYPES]))]
@@ -139,9 +161,8 @@ def _dtypes(analysis: Analysis, chosen: Sequence[str]) -> dict[str, Options]:
 
     found = {}
     for name in (*tensors, *(each.name for each in named if not each.default)):
-        if name in written:
-            kept = [each for each in written[name] if _dtype_name(each) in chosen]
-            found[name] = Options(kept or written[name])
+        if name in declared:
+            found[name] = Options(declared[name])
         elif name not in tensors:
             usual = mentioned or (["bfloat16"] if analysis.compute else chosen or wide)
             found[name] = Options([*map(Constant, usual)], spare)
@@ -152,8 +173,32 @@ def _dtypes(analysis: Analysis, chosen: Sequence[str]) -> dict[str, Options]:
     return found
 
 
-def _dtype_name(node: Node) -> str | None:
-    match node:
-        case Name(text) | Constant(str(text)) if dtype := dtypes.find(text):
-            return dtype.name
-    return None
+def declared_dtypes(entry: Op, chosen: Sequence[str]) -> dict[str, list[Node]]:
+    """What `infer_meta.dtype` allows each argument, narrowed to `chosen` if it can be.
+
+    A dtype is a `Constant`, and that of another argument is its `Name`.
+    """
+    arguments = {each.name: each for each in entry.arguments}
+    # One that may be None only says how to read a tensor's bytes.
+    viewers = {
+        Name(a.name)
+        for a in entry.arguments
+        if a.type.kind is Kind.DTYPE and a.optional
+    }
+
+    def plain(node: Node) -> Node:
+        match node:
+            case Name(name) | Attribute(Name(name), "dtype") if name in arguments:
+                return Name(name)
+            case Name(name) | Constant(str(name)) if dtype := dtypes.find(name):
+                return Constant(dtype.name)
+        return node
+
+    declared = {}
+    for line in (each for each in entry.infer_meta.dtype if each.name in arguments):
+        if options := [o for o in map(plain, line.values) if o not in viewers]:
+            kept = [
+                o for o in options if not isinstance(o, Constant) or o.value in chosen
+            ]
+            declared[line.name] = kept if chosen and kept else options
+    return declared

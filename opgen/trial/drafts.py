@@ -12,11 +12,11 @@ from opgen.expr.evaluate import evaluate
 from opgen.expr.nodes import Node, Starred
 from opgen.runtime.meta import Meta, as_dtype
 from opgen.runtime.tuning.calls import Plain, Tensors
-from opgen.runtime.tuning.encoding import layout_of
+from opgen.runtime.tuning.encoding import layouts_of
 from opgen.spec.model import Argument, Kind, Sample
+from opgen.trial.knobs import LENGTH, Knob, Setting
+from opgen.trial.outline import Outline
 from opgen.trial.samples import Loader, blaming, generate
-from opgen.verify.knobs import Knob, Setting
-from opgen.verify.outline import Outline
 
 
 class _Fields(dict[str, Any]):
@@ -42,17 +42,21 @@ class Draft:
         self._values: dict[str, Any] = {}
         self._dtypes: dict[str, DType] = {}
 
-    def tensors(self) -> dict[str, Tensors]:
-        found: dict[str, Tensors] = {}
+    def metas(self) -> dict[str, Any]:
+        """Each tensor argument: a `Meta`, a list of them, or `None`."""
+        found = {}
         for name in (each for each in self._arguments if each in self._outline.shapes):
             meta, count = self._value(name), self._setting[Knob("count", name)]
             if min(meta.shape, default=0) < 0 or (
                 meta.dtype.packs and meta.shape[-1] % 2
             ):
                 raise ValueError(f"'{name}' cannot have the shape {meta.shape}")
-            layout, is_list = layout_of(meta), self._arguments[name].type.is_list
-            found[name] = None if not count else [layout] * count if is_list else layout
+            is_list = self._arguments[name].type.is_list
+            found[name] = None if not count else [meta] * count if is_list else meta
         return found
+
+    def tensors(self) -> dict[str, Tensors]:
+        return {name: layouts_of(each) for name, each in self.metas().items()}
 
     def attributes(self) -> dict[str, Plain]:
         names = (each for each in self._arguments if each not in self._outline.shapes)
@@ -75,8 +79,7 @@ class Draft:
     def _worked_out(self, name: str) -> Any:
         outline, setting = self._outline, self._setting
         if name in outline.shapes:
-            usual, spare = outline.shapes[name]
-            form = [*usual, *spare][setting[Knob("form", name)]]
+            form = setting[Knob("form", name)]
             return Meta(tuple(self._evaluate(form)), self._dtype(name))
         if name in self._samples:
             return self._sampled(self._samples[name], setting[Knob("value", name)])
@@ -95,8 +98,7 @@ class Draft:
         if name not in self._dtypes:
             # For tensors that are only said to be like each other.
             self._dtypes[name] = DTYPES["float32"]
-            usual, spare = self._outline.dtypes[name]
-            match [*usual, *spare][self._setting[Knob("dtype", name)]]:
+            match self._setting[Knob("dtype", name)]:
                 case nodes.Name(other) if other in self._outline.dtypes:
                     found = self._dtype(other)
                 case node:
@@ -107,7 +109,9 @@ class Draft:
     def _attribute(self, argument: Argument, name: str) -> Any:
         record = argument.type.record
         if record is None or Knob("value", name) in self._setting:
-            return self._setting[Knob("value", name)]
+            value, type_ = self._setting[Knob("value", name)], argument.type
+            is_made_up = type_.is_list and not (type_.length or argument.default)
+            return value[:1] * self._setting[LENGTH] if is_made_up else value
         fields = _Fields(
             {f.name: self._attribute(f, f"{name}.{f.name}") for f in record.fields}
         )
