@@ -4,7 +4,7 @@ Rates are GFLOP/s, through each library's Python functions. `b` is K x N, or the
 transpose of an N x K weight, as in a linear layer.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from statistics import geometric_mean
 
@@ -21,7 +21,8 @@ Call = Callable[[], object]
 Contest = Callable[[Tensor, Tensor], tuple[Call, Call]]
 
 # M, N, K, and whether `b` is a transposed weight.
-SHAPES = [
+Shape = tuple[int, int, int, bool]
+SHAPES: list[Shape] = [
     (64, 64, 64, False),
     (128, 128, 128, True),
     (512, 512, 512, False),
@@ -33,6 +34,8 @@ SHAPES = [
     (16, 4096, 4096, False),
     (4096, 48, 1000, False),
 ]
+# With any other layout, PyTorch's float16 is ten times slower still.
+WEIGHTS = [*dict.fromkeys((m, n, k, True) for m, n, k, _ in SHAPES)]
 
 
 def float32(a: Tensor, b: Tensor) -> tuple[Call, Call]:
@@ -68,15 +71,15 @@ def linear_gelu(a: Tensor, b: Tensor) -> tuple[Call, Call]:
     )
 
 
-def compare(contest: Contest, peer: str) -> None:
+def compare(contest: Contest, peer: str, shapes: Iterable[Shape] = SHAPES) -> None:
     def rows() -> Iterator[list[str]]:
         ratios = []
-        for m, n, k, is_weight in SHAPES:
+        for m, n, k, is_weight in shapes:
             b = torch.randn(n, k).T if is_weight else torch.randn(k, n)
             calls = dict(zip("ab", contest(torch.randn(m, k), b), strict=True))
             # OpenBLAS's threads spin for a long time after a call.
             rest = 0.13 if peer == "OpenBLAS" else 0.02
-            ours, theirs = best_seconds(calls, rounds=4, rest=rest).values()
+            ours, theirs = best_seconds(calls, rounds=6, rest=rest).values()
             ratios.append(theirs / ours)
             speeds = (f"{2e-9 * m * n * k / each:.0f}" for each in (ours, theirs))
             yield [f"{m}x{n}x{k}{', weight' * is_weight}", *speeds, f"{ratios[-1]:.2f}"]
@@ -86,12 +89,13 @@ def compare(contest: Contest, peer: str) -> None:
 
 
 if __name__ == "__main__":
-    contests: dict[str, tuple[Contest, str]] = {
-        "float32": (float32, "OpenBLAS"),
-        "bfloat16": (partial(sixteen_bits, torch.bfloat16), "torch.mm"),
-        "int8": (int8, "torch._int_mm"),
-        "float16": (partial(sixteen_bits, torch.float16), "torch.mm"),
-        "float8": (float8, "torch._scaled_mm"),
-        "linear_gelu": (linear_gelu, "PyTorch"),
+    bfloat16, float16 = (partial(sixteen_bits, t) for t in (torch.bfloat16, torch.half))
+    tables = {
+        "float32": partial(compare, float32, "OpenBLAS"),
+        "bfloat16": partial(compare, bfloat16, "torch.mm"),
+        "int8": partial(compare, int8, "torch._int_mm"),
+        "float16": partial(compare, float16, "torch.mm", WEIGHTS),
+        "float8": partial(compare, float8, "torch._scaled_mm", WEIGHTS),
+        "linear_gelu": partial(compare, linear_gelu, "PyTorch", WEIGHTS),
     }
-    run_tables({k: partial(compare, *v) for k, v in contests.items()}, threads=2)
+    run_tables(tables, threads=2)
