@@ -17,6 +17,8 @@ from opgen.runtime.native import EMULATE
 from opgen.runtime.package import package_of
 from tests.support.casts import assert_same_bits, random_values, reference_cast
 from tests.support.devices import DEVICES, Bound, on
+from tests.support.phantoms import Gpu, Phantom, assert_well_mannered
+from tests.support.recorder import Recording
 
 EXAMPLE = Path(__file__).parents[2] / "examples" / "vector"
 EVERY_LANE = [2**64 - 1] * 2
@@ -227,6 +229,17 @@ def test_cast_deq_needs_its_table_and_room_for_whole_blocks(device):
         device.cast_deq(dst, src, 32, False)
     with pytest.raises(ValueError, match="from -256 to 255"):
         device.set_deq_scale(1.0, 256, True)
+
+
+def test_nvcc_builds_the_kernels_and_they_take_the_callers_stream(vector):
+    gpu, recording = Gpu(vector.generated, "sm_80"), Recording()
+    dst, src = Phantom((300,), "float16"), Phantom((300,), "int32")
+    getattr(gpu, "cast.count")(dst, src, "odd", 300)
+    dst, src = Phantom((256,), "int8"), Phantom((128,), "int16")
+    strides = vector.UnaryRepeatParams()
+    getattr(gpu, "cast_deq.bits")(dst, src, [8, 2], 1, strides, is_vec_deq=False)
+    assert_well_mannered(recording)
+    assert [each.grid for each in recording.launches] == [(3, 1, 1), (1, 1, 1)]
 
 
 def test_a_call_that_fits_no_overload_lists_them(vector):
