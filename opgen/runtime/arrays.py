@@ -81,6 +81,10 @@ class Library(ABC):
         """Why the array cannot be written, if it cannot."""
         return None
 
+    def may_share(self, array: Any, other: Any) -> bool:
+        """Whether a write to one may change the other."""
+        return False
+
     def note_write(self, array: Any) -> None:  # noqa: B027
         """Tells the library that native code has written the array."""
 

@@ -66,7 +66,7 @@ class Call:
 
     def __init__(self, op: Op, arguments: Sequence[Any]) -> None:
         self.op = op
-        pairs = list(zip(op.parameters, arguments, strict=True))
+        self._given = pairs = list(zip(op.parameters, arguments, strict=True))
         with naming(op.name):
             self.arguments = {p.name: p.accept(value) for p, value in pairs}
             self.metas = {
@@ -94,6 +94,12 @@ class Call:
             raise ValueError(f"'{target}' needs {len(listed(needed))} tensors")
         for ours, theirs in zip(listed(given), listed(needed), strict=True):
             check_fit(f"'{target}'", ours, theirs)
+
+    @property
+    def may_be_planned(self) -> bool:
+        """An attribute that was read from an array may differ next time, under one key."""
+        attributes = (value for each, value in self._given if each.kind != "tensor")
+        return not any(library_of(item) for each in attributes for item in listed(each))
 
     def native_scalars(self) -> list[Any]:
         """The passed attributes, then the lengths of the lists of tensors."""

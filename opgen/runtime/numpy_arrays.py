@@ -73,6 +73,9 @@ class NumPy(Library):
     def assign(self, target: Any, source: Any) -> None:
         np.copyto(target, source, casting="equiv")
 
+    def may_share(self, array: Any, other: Any) -> bool:
+        return bool(np.may_share_memory(array, other))
+
     def refuse_unwritable(self, array: Any) -> str | None:
         return None if array.flags.writeable else "is read-only"
 

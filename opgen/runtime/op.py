@@ -207,21 +207,15 @@ class Op:
         call, device, given = self.check(library, arguments, out)
         results = {r.name: call.arguments[r.into] for r in self.results if r.into}
         if self.python:
-            return (
-                filled(library, call_function(call, library, self.python), given)
-                | results
-            )
+            returned = call_function(call, library, self.python)
+            return filled(call, library, returned, given) | results
         with naming(self.name):
             route = route or route_for(library, device)
             results |= allocate(call, library, device, given)
             layout = None if out is None else library.describe(out)
             execution = Execution(call, library, device, route, results, layout)
             returned = execution.run(execution.backend.variants(call, route, layout))
-        if (
-            key is not None
-            and _is_plain(call, arguments)
-            and (plan := execution.plan())
-        ):
+        if key is not None and call.may_be_planned and (plan := execution.plan()):
             self.remember(key, shortcut(library, plan))
         return {each.name: results.get(each.name, returned) for each in self.results}
 
@@ -248,10 +242,3 @@ def route_for(library: Library, device: Device) -> Route:
 
     target = cuda_target(device.ordinal)
     return Route("cuda", target, library.allows_tf32(), ordinal=device.ordinal)
-
-
-def _is_plain(call: Call, arguments: Sequence[Any]) -> bool:
-    """An attribute that was read from an array may differ next time, under one key."""
-    pairs = zip(call.op.parameters, arguments, strict=True)
-    attributes = (value for parameter, value in pairs if parameter.kind != "tensor")
-    return not any(library_of(item) for each in attributes for item in listed(each))

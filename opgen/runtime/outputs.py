@@ -1,6 +1,7 @@
 """Where a call's outputs go: into the caller's arrays, or into new ones."""
 
 from collections.abc import Mapping
+from itertools import starmap, zip_longest
 from typing import Any
 
 from opgen.runtime.arrays import Library
@@ -49,9 +50,25 @@ def allocate(
 
 
 def filled(
-    library: Library, results: dict[str, Any], given: Mapping[str, Any]
+    call: Call, library: Library, results: dict[str, Any], given: Mapping[str, Any]
 ) -> dict[str, Any]:
     """A Python kernel's results, with those that are `given` copied into place."""
+    targets = [each for arrays in given.values() for each in listed(arrays)]
+
+    def apart(source: Any, target: Any) -> Any:
+        """A kernel may return a view of an argument that is about to be overwritten."""
+        if source is target or not any(library.may_share(source, t) for t in targets):
+            return source
+        copy = library.empty(library.describe(source), library.device(source))
+        library.assign(copy, source)
+        return copy
+
+    for result in call.op.fresh_results if targets else ():
+        pairs = zip_longest(
+            listed(results[result.name]), listed(given.get(result.name))
+        )
+        made = [*starmap(apart, pairs)]
+        results[result.name] = made if result.is_list else next(iter(made), None)
     for name, arrays in given.items():
         for target, source in zip(listed(arrays), listed(results[name]), strict=True):
             if target is not source:

@@ -4,6 +4,7 @@ import numbers
 from collections.abc import Hashable, Mapping, Sequence
 from typing import Any
 
+from opgen.runtime.call import naming
 from opgen.runtime.meta import Meta, as_dtype
 from opgen.runtime.op import Op
 from opgen.runtime.plans import MAX_PLANS
@@ -40,13 +41,18 @@ class Overloads:
 
 def _sketch(value: Any) -> Any:
     """All that the choice depends on, as constants that `torch.compile` can hold."""
-    if isinstance(value, bool):
+    if type(value).__name__ in ("bool", "bool_"):  # Python's or NumPy's.
         return "number", "bool"
     if isinstance(value, numbers.Real):
         return "number", "int" if isinstance(value, numbers.Integral) else "float"
     if type(value) in (list, tuple):
         return "list", tuple([_sketch(each) for each in value])
-    if hasattr(value, "ndim") and not isinstance(value, type):
+    # NumPy's dtypes have a shape too.
+    if (
+        hasattr(value, "ndim")
+        and hasattr(value, "dtype")
+        and not isinstance(value, type)
+    ):
         return "tensor", value.dtype, len(value.shape)
     if hasattr(value, "__dataclass_fields__"):
         fields = [_sketch(getattr(value, name)) for name in value.__match_args__]
@@ -69,7 +75,10 @@ def _example(sketch: Any) -> Any:
 
 @constant_when_compiled
 def _choose(handle: str, sketches: Sequence[Any], names: Sequence[str]) -> int:
-    ops, values = by_handle(handle), [*map(_example, sketches)]
+    ops = by_handle(handle)
+    name = ops[0].name.partition(".")[0]
+    with naming(name):
+        values = [*map(_example, sketches)]
     split = len(values) - len(names)
     arguments, keywords = values[:split], dict(zip(names, values[split:], strict=True))
     reasons = []
@@ -83,7 +92,6 @@ def _choose(handle: str, sketches: Sequence[Any], names: Sequence[str]) -> int:
         except ValueError:
             pass  # The sizes here are made up. The call itself checks the real ones.
         return index
-    name = ops[0].name.partition(".")[0]
     raise TypeError(
         f"{name}: the arguments fit none of its overloads:{''.join(reasons)}"
     )

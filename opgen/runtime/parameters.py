@@ -101,7 +101,10 @@ class Parameter(NamedTuple):
                 raise ValueError(f"'{self.name}' is {value}, which needs over 64 bits")
             return int(value)
         if isinstance(value, numbers.Real) and kind in ("float", "scalar"):
-            return float(value)
+            try:
+                return float(value)
+            except OverflowError:
+                raise ValueError(f"'{self.name}' is too large for a float") from None
         raise self.wrong_type(value, _NOUNS[kind])
 
     def _text(self, value: object) -> str:

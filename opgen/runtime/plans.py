@@ -69,7 +69,10 @@ def keys_of(tensors: Sequence[Any] | None, with_strides: bool = False) -> Hashab
 
 def strides(tensor: Any) -> Any:
     """In the library's own units."""
-    return tensor.stride() if hasattr(tensor, "stride") else tensor.strides
+    try:
+        return tensor.stride() if hasattr(tensor, "stride") else tensor.strides
+    except RuntimeError:  # It is sparse.
+        raise Detour from None
 
 
 def frozen(items: Any) -> Any:

@@ -58,8 +58,15 @@ class _Writer:
             phrases.watched,
             *(phrases.unfit.format(f"t{i}") for i in self.present),
         ]
-        guards += ["out is not None"] * (self._given_output() is None)
-        yield f"if {' or '.join(guards)}: raise Detour"
+        other_out = "True"
+        if self._given_output() is not None:
+            other_out = "out.__class__ is not Array or out.dtype is not dtype"
+            other_out += f" or {phrases.unfit.format('out')}"
+        guards.append(f"out is not None and ({other_out})")
+        # A sparse tensor raises when it is asked for its address.
+        yield "try:"
+        yield f"    if {' or '.join(guards)}: raise Detour"
+        yield "except RuntimeError: raise Detour"
         for index, output in enumerate(plan.outputs, len(plan.inputs)):
             yield from self._output(index, output)
         yield from self._call()
@@ -90,10 +97,7 @@ class _Writer:
             yield f"t{index} = new{index}()"
             return
         self.names["dtype"] = self.library.storage_dtype(output.dtype)
-        is_other = "out.__class__ is not Array or out.dtype is not dtype"
-        yield f"if out is None: t{index} = new{index}()"
-        yield f"elif {is_other} or {self.phrases.unfit.format('out')}: raise Detour"
-        yield f"else: t{index} = out"
+        yield f"t{index} = new{index}() if out is None else out"
 
     def _call(self) -> Iterator[str]:
         plan, scratch = self.plan, []

@@ -3,6 +3,8 @@
 from collections.abc import Callable, Hashable, Sequence
 from functools import cache, lru_cache
 from itertools import count
+from math import copysign
+from numbers import Integral, Real
 from typing import TYPE_CHECKING, Any
 
 import jax
@@ -36,9 +38,9 @@ class Jax(Library):
             if any(each.kind != "tensor" for each in op.results):
                 raise TypeError("XLA cannot return a number, so it takes no JAX arrays")
             run = self._prepared(call, device)
-        scalars = tuple(call.native_scalars())
-        if key is not None:
-            op.remember(key, _shortcut(scalars, run))
+        if key is not None and call.may_be_planned:
+            tf32 = self.allows_tf32() if device.kind == "cuda" else None
+            op.remember(key, _shortcut(call.native_scalars(), tf32, run))
         tensors = (p for p in op.parameters if p.kind == "tensor")
         return run(*(each for p in tensors for each in listed(call.arguments[p.name])))
 
@@ -62,7 +64,8 @@ class Jax(Library):
             for r in op.results
         )
         forms = tuple((each.is_list, each.intermediate) for each in op.results)
-        typed = tuple((type(each).__name__, each) for each in scalars)
+        # As keys of a cache, 1 and 1.0 would be equal, and so would 0.0 and -0.0.
+        typed = tuple((repr(each), each) for each in scalars)
         return _jitted(target, typed, outputs, forms, choice.workspace, op.side_effects)
 
     def describe(self, array: Any) -> Meta:
@@ -122,9 +125,10 @@ def _jitted(
     side_effects: bool,
 ) -> Callable[..., Any]:
     """`forms` says of each output whether it is a list, and whether it is intermediate."""
-    plain = {"bool": np.bool_, "int": np.int64, "float": np.float64, "str": str}
+    plain = {bool: np.bool_, int: np.int64, float: np.float64}
     attributes = {
-        f"s{i}": plain[kind](value) for i, (kind, value) in enumerate(scalars)
+        f"s{i}": plain.get(type(value), str)(value)
+        for i, (_, value) in enumerate(scalars)
     }
     made = [each for output in outputs for each in output]
     made += [((workspace,), np.dtype(np.uint8))] * bool(workspace)
@@ -171,15 +175,30 @@ def _from_bytes(array: Any, dtype: Any) -> Any:
     return jax.lax.bitcast_convert_type(array.astype(jnp.uint4), dtype)
 
 
-def _shortcut(scalars: tuple[Any, ...], run: Callable[..., Any]) -> Callable[..., Any]:
-    """XLA holds the scalars as constants, so other values need another plan."""
+def _shortcut(
+    scalars: Sequence[Any], tf32: bool | None, run: Callable[..., Any]
+) -> Callable[..., Any]:
+    """XLA holds the scalars as constants, so other values need another plan.
+
+    So does another tf32 setting, unless that is `None`.
+    """
 
     def shortcut(out: Any, *arguments: Any) -> Any:
-        if out is not None or arguments[: len(scalars)] != scalars:
+        if out is not None or not all(map(_is_same, arguments, scalars)):
+            raise Detour
+        if tf32 is not None and tf32 != LIBRARY.allows_tf32():
             raise Detour
         return run(*(each for each in arguments[len(scalars) :] if each is not None))
 
     return shortcut
+
+
+def _is_same(given: Any, planned: Any) -> bool:
+    """To be equal is not enough: 2.0 is no int, and -0.0 has another reciprocal."""
+    kind = {int: Integral, float: Real}.get(type(planned), type(planned))
+    if not isinstance(given, kind) or given != planned:
+        return False
+    return kind is not Real or copysign(1, given) == copysign(1, planned)
 
 
 LIBRARY = Jax()

@@ -30,7 +30,9 @@ _PHRASES = Phrases(
         "bump_versions": _C._increment_version,
     },
     watched="modes() or transforms() or tracing() or forward_ad._current_level >= 0",
-    unfit="{0}.is_neg() or {0}.requires_grad and grad_enabled()",
+    # Autograd's zero tensors have no memory, and nor have those on the meta device.
+    unfit="{0}.is_neg() or not {0}.data_ptr() and {0}.numel()"
+    " or {0}.requires_grad and grad_enabled()",
     note_write="bump_versions(({0},))",
 )
 _is_watched = eval(f"lambda: {_PHRASES.watched}", dict(_PHRASES.names))
@@ -68,8 +70,13 @@ class PyTorch(Library):
         from opgen.runtime.torch.dispatch import dispatched
 
         # The dispatcher's own errors would not name the op or the argument.
-        op.check(self, arguments, out)
-        return dispatched(op, arguments, out)
+        call, _, _ = op.check(self, arguments, out)
+        # Nor does it take all that a binding does, such as a number in a NumPy array.
+        accepted = [
+            given if each.kind == "tensor" else call.arguments[each.name]
+            for each, given in zip(op.parameters, arguments, strict=True)
+        ]
+        return dispatched(op, accepted, out)
 
     def describe(self, array: Any) -> Meta:
         if array.layout != torch.strided or array.is_nested:
@@ -102,6 +109,9 @@ class PyTorch(Library):
     def assign(self, target: Any, source: Any) -> None:
         with torch.no_grad():
             target.copy_(source)
+
+    def may_share(self, array: Any, other: Any) -> bool:
+        return bool(_C._is_alias_of(array, other))  # type: ignore[attr-defined]
 
     def note_write(self, array: Any) -> None:
         _C._increment_version((array,))

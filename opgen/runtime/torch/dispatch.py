@@ -44,6 +44,9 @@ def dispatched(op: Op, arguments: Sequence[Any], out: Any) -> Any:
     results = []
     for each in op.results:
         if each.into:
+            if not (out is None or each.intermediate) and out is not given[each.into]:
+                place = f"it writes into '{each.into}'"
+                raise ValueError(f"{op.name}: {place}, so 'out' can only be that")
             results.append(given[each.into])
         elif not each.intermediate:
             several = len(returned_names) > 1

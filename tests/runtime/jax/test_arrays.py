@@ -84,3 +84,18 @@ def test_what_jax_cannot_do_is_refused(ops):
         ops.gemm(x, np.eye(2, dtype="f4"))
     with pytest.raises(ValueError, match="cannot be differentiated"):
         jax.grad(lambda x: ops.gemm(x, x).sum())(x)
+
+
+def test_a_plan_serves_only_the_scalars_that_it_holds(ops):
+    x = jnp.ones((1, 1))
+    ops.cast(x, "float16", seed=2)
+    with pytest.raises(TypeError, match="'seed' is a float"):
+        ops.cast(x, "float16", seed=2.0)
+    products = [ops.gemm(x, x, alpha=each).item() for each in (0.0, -0.0, 0)]
+    expected = [ops.gemm(X[:1, :1], X[:1, :1], alpha=a).item() for a in (0.0, -0.0, 0)]
+    assert repr(products) == repr(expected)
+
+
+def test_an_attribute_may_be_a_numpy_array(ops):
+    _, scale = ops.quantize_blocks(jnp.asarray(X), "int8", np.array(2))
+    assert scale.shape == (2, 2)
