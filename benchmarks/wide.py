@@ -52,13 +52,19 @@ class Row(NamedTuple):
     megabytes: tuple[float, float] | None
 
     @property
+    def fastest_peer(self) -> str:
+        return min(self.peers, key=self.peers.__getitem__)
+
+    @property
     def overall(self) -> float:
         """Through PyTorch, against the fastest peer of all."""
-        return min(self.peers.values()) / self.ours["PyTorch"]
+        return self.peers[self.fastest_peer] / self.ours["PyTorch"]
 
     def cells(self) -> list[str]:
-        ratios = (f"{self.peers[name] / self.ours[name]:.2f}" for name in INTERFACES)
-        best = min(INTERFACES, key=self.peers.__getitem__)
+        ratios = (
+            f"{self.peers[name] / self.ours[name]:.2f}" if name in self.ours else ""
+            for name in INTERFACES
+        )
         memory = "{:.0f} / {:.0f}".format(*self.megabytes) if self.megabytes else ""
         time = f"{self.ours['PyTorch'] * 1e6:,.0f}"
         return [
@@ -66,7 +72,7 @@ class Row(NamedTuple):
             self.case,
             time,
             f"**{self.overall:.2f}**",
-            best,
+            self.fastest_peer,
             *ratios,
             memory,
         ]
@@ -81,9 +87,9 @@ def make(layout: str, dtype: str, rows: int, columns: int) -> Array:
 
 
 def calls(
-    functions: list[Callable[..., Any]], inputs: tuple[Array, ...]
+    functions: list[Callable[..., Any]], inputs: tuple[Array, ...], is_dense: bool
 ) -> dict[str, Callable[[], object]]:
-    """`functions` are for NumPy, PyTorch and JAX. JAX makes every array dense."""
+    """`functions` are for NumPy, PyTorch and JAX."""
     on_numpy, on_torch, on_jax = functions
     tensors, arrays = [*map(torch.from_numpy, inputs)], [
         *map(jax.numpy.asarray, inputs)
@@ -95,7 +101,8 @@ def calls(
         partial(torch.compile(on_torch, fullgraph=True, dynamic=False), *tensors),
         lambda: jax.block_until_ready(jitted(*arrays)),
     )
-    return dict(zip(INTERFACES, found, strict=True))
+    # JAX has no views, so it would be timed on other work.
+    return dict(zip(INTERFACES, found[: 3 + is_dense], strict=False))
 
 
 def peak_megabytes(call: Callable[[], object]) -> float:
@@ -119,9 +126,11 @@ def measure(name: str, workload: Workload, ops: Any) -> Iterator[Row]:
         inputs = workload.inputs(
             partial(make, layout), *SIZES[size][workload.is_product]
         )
-        ours = calls([partial(workload.ours, ops)] * 3, inputs)
+        ours = calls([partial(workload.ours, ops)] * 3, inputs, layout == "dense")
         peers = calls(
-            [partial(workload.peer, lib) for lib in (NUMPY, TORCH, JAX)], inputs
+            [partial(workload.peer, lib) for lib in (NUMPY, TORCH, JAX)],
+            inputs,
+            layout == "dense",
         )
         both = ours | {f"peer {key}": call for key, call in peers.items()}
         # OpenBLAS's threads spin for a tenth of a second.
@@ -131,7 +140,7 @@ def measure(name: str, workload: Workload, ops: Any) -> Iterator[Row]:
         memory = None
         if size == "large":
             memory = peak_megabytes(ours["PyTorch"]), peak_megabytes(peers["PyTorch"])
-        times = ({key: seconds[p + key] for key in INTERFACES} for p in ("", "peer "))
+        times = ({key: seconds[p + key] for key in ours} for p in ("", "peer "))
         yield Row(name, f"{size}, {layout}".removesuffix(", dense"), *times, memory)
 
 

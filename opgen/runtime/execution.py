@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 from opgen.runtime.arrays import Library
 from opgen.runtime.call import Call
+from opgen.runtime.copies import copy, report_copy
 from opgen.runtime.faults import VariantRefused, refusal_in
 from opgen.runtime.kernels import Backend, Choice, FusedCast, Route
 from opgen.runtime.meta import Meta
@@ -22,10 +23,6 @@ if TYPE_CHECKING:
     from opgen.space import Variant
 
 _SMALL = 4096
-
-
-class CopyWarning(UserWarning):
-    """A tensor was copied to fit a kernel. Shown under `OPGEN_COPIES=warn`."""
 
 
 class FallbackWarning(UserWarning):
@@ -150,7 +147,7 @@ class Execution:
         for slot in self.slots:
             if slot.written and slot.array is not None:
                 if slot.copy is not None:
-                    self.library.assign(slot.array, slot.copy)
+                    copy(self.library, slot.array, slot.copy)
                 self.library.note_write(slot.array)
         return returned
 
@@ -161,10 +158,10 @@ class Execution:
             raise ValueError(
                 f"{reason}, and kernel.copy does not allow a copy"
             ) from None
-        _report_copy(self.call.op.name, reason)
+        report_copy(self.call.op.name, reason)
         meta = self.library.describe(slot.array)
         slot.copy = self.library.aligned_empty(meta, self.device)
-        self.library.assign(slot.copy, slot.array)
+        copy(self.library, slot.copy, slot.array)
         # A user's kernel may rely on two of its pointers being equal.
         for other in () if self.backend.is_builtin else self.slots:
             if other.array is slot.array:
@@ -238,13 +235,3 @@ def record_if_asked(call: Call, route: Route, out: Meta | None = None) -> None:
         from opgen.runtime.tuning import recording
 
         recording.record(path, recording.of(call, route, out))
-
-
-def _report_copy(op: str, reason: str) -> None:
-    setting = os.environ.get("OPGEN_COPIES") or "allow"
-    if setting == "warn":
-        warnings.warn(f"{op}: {reason}, so it is copied", CopyWarning, stacklevel=2)
-    elif setting == "error":
-        raise ValueError(f"{reason}, and OPGEN_COPIES=error forbids a copy") from None
-    elif setting != "allow":
-        raise ValueError(f"OPGEN_COPIES is {setting!r}, but must be warn or error")

@@ -3,7 +3,8 @@
 import numpy as np
 import pytest
 
-from opgen.runtime.execution import CopyWarning
+from opgen.runtime.copies import CopyWarning
+from tests.support.devices import on
 
 ENTRY = """
 - schema: "{name}(Tensor! y, Tensor x) -> int"
@@ -58,6 +59,14 @@ def test_any_view_is_copied_in_and_back(built, view):
         y = view()
         built.dense(y, view())
         np.testing.assert_array_equal(y, 2 * view())
+
+
+@on("numpy", "torch")
+def test_a_large_transposed_view_is_copied_bit_for_bit(built, device):
+    bits = np.random.default_rng(0).integers(0x7F000000, size=(301, 257), dtype="u4")
+    y, x = np.zeros((301, 257), "f4").T, bits.view("f4").T
+    device(built).dense(y, x)
+    np.testing.assert_array_equal(y, x)
 
 
 def test_a_free_dimension_needs_no_copy(built, monkeypatch):

@@ -233,7 +233,14 @@ __attribute__((cold, noinline)) inline int raise(const Error& error, const Reade
   const char* kind = error.fault == Fault::type     ? "TypeError"
                      : error.fault == Fault::launch ? "RuntimeError"
                                                     : "ValueError";
-  TVMFFIErrorSetRaisedFromCStr(kind, message.text);
+  // Asking for a copy is routine, and a backtrace would cost more than most copies do.
+  const TVMFFIByteArray name = {kind, strlen(kind)}, text = {message.text, strlen(message.text)},
+                        no_backtrace = {"", 0};
+  TVMFFIObjectHandle raised = nullptr;
+  if (TVMFFIErrorCreate(&name, &text, &no_backtrace, &raised) == 0) {
+    TVMFFIErrorSetRaised(raised);
+    TVMFFIObjectDecRef(raised);
+  }
   return -1;
 }
 
