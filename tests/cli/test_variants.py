@@ -80,9 +80,8 @@ def test_an_oversized_tile_is_pruned_with_the_bytes_and_the_limit(variants):
         f"{GEMM}    cuda: {{space: {{params: {params}}}}}", "product"
     )
     assert status == 0
-    assert "  tile_m=128,stages=2" in text
-    assert "tile_m=256,stages=4" not in text
-    assert "232448" in text.replace(",", "")
+    assert "2 legal of 4" in text and "stages=4" not in text
+    assert "needs 411,648 bytes of shared memory" in text and "232,448" in text
 
 
 @pytest.mark.parametrize("words", [(), ("--target", "sm_80")])

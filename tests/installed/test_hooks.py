@@ -62,7 +62,9 @@ class Project:
 @pytest.fixture(scope="session")
 def machine(tmp_path_factory, libraries):
     folder = tmp_path_factory.mktemp("machine")
-    (folder / "git").symlink_to(shutil.which("git"))
+    # The others are for git's own shell scripts.
+    for tool in "git", "basename", "sed", "uname":
+        (folder / tool).symlink_to(shutil.which(tool))
     return {
         "PATH": folder,
         "PRE_COMMIT_HOME": folder / "pre-commit",

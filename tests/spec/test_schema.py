@@ -37,6 +37,8 @@ def test_every_schema_in_pytorch_is_read_as_pytorch_reads_it(torch):
         each
         for each in torch._C._jit_get_all_schemas()
         if set(Counter(a.name for a in each.arguments).values()) <= {1}
+        # PyTorch prints another test's `Tensor!` in a form that it cannot read back.
+        and "$" not in str(each)
     ]
     assert len(schemas) > 3000
     for theirs in schemas:
