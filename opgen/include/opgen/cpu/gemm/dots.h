@@ -9,6 +9,9 @@ namespace opgen::cpu::matmul {
 
 // Rows of `a` and of `b` in a register tile.
 constexpr int dot_tile_rows = 4, dot_tile_columns = vector_registers == 32 ? 4 : 2;
+// A tile is no wider than a vector of totals, which on Arm holds only two doubles.
+template <class Engine>
+constexpr int dot_width = int(least(dot_tile_columns, Engine::lanes));
 
 // One pass of one register tile.
 struct DotPass {
@@ -32,9 +35,9 @@ class DotSums {
     OPGEN_UNROLL for (int i = 0; i < size; ++i) sums_[i] = Sums{};
   }
 
-  OPGEN_INLINE void add(int row, Words a, const Words (&b)[dot_tile_columns]) {
-    OPGEN_UNROLL for (int i = 0; i < dot_tile_columns; ++i) {
-      sums_[row * dot_tile_columns + i] = Engine::dot(sums_[row * dot_tile_columns + i], a, b[i]);
+  OPGEN_INLINE void add(int row, Words a, const Words (&b)[dot_width<Engine>]) {
+    OPGEN_UNROLL for (int i = 0; i < dot_width<Engine>; ++i) {
+      sums_[row * dot_width<Engine> + i] = Engine::dot(sums_[row * dot_width<Engine> + i], a, b[i]);
     }
   }
 
@@ -43,11 +46,11 @@ class DotSums {
   }
 
  private:
-  static constexpr int size = Rows * dot_tile_columns;
+  static constexpr int size = Rows * dot_width<Engine>;
   Sums sums_[size];
 
   static constexpr int place(int i) {
-    return i / dot_tile_columns * Engine::lanes + i % dot_tile_columns;
+    return i / dot_width<Engine> * Engine::lanes + i % dot_width<Engine>;
   }
 };
 
@@ -57,8 +60,8 @@ void multiply_dots(const DotPass& pass, typename Engine::Sums* totals) {
   DotSums<Engine, Rows> sums;
   Watch<Engine> watch;
   auto step = [&](int64_t done, auto get) __attribute__((always_inline)) {
-    Words b[dot_tile_columns];
-    OPGEN_UNROLL for (int i = 0; i < dot_tile_columns; ++i) {
+    Words b[dot_width<Engine>];
+    OPGEN_UNROLL for (int i = 0; i < dot_width<Engine>; ++i) {
       b[i] = get(pass.b[i] + done) ^ Engine::flip;
       prefetch(pass.b[i] + done, pass.ahead[i]);
       watch.see(b[i]);
@@ -135,15 +138,15 @@ class Dots {
         multiply_dots<Engine, 1>, multiply_dots<Engine, 2>, multiply_dots<Engine, 3>,
         multiply_dots<Engine, 4>};
     const Source& b = block.b;
-    const int64_t stride = b.direct() ? depth : piece, ahead = dot_tile_columns * b.pitch;
+    const int64_t stride = b.direct() ? depth : piece, ahead = dot_width<Engine> * b.pitch;
     for (int row = 0; row < block.rows; ++row) {
       OPGEN_UNROLL for (int i = 0; i < lanes; ++i) totals[row * lanes + i] = Sums{};
     }
     const int tiles = int(pieces(block.rows, dot_tile_rows));
     DotPass pass;
     if constexpr (Engine::flushes) pass.a_exponent = survey.exponent;
-    for (int column = 0; column < slab.rows; column += dot_tile_columns) {
-      const int64_t columns = least(slab.rows - column, dot_tile_columns);
+    for (int column = 0; column < slab.rows; column += dot_width<Engine>) {
+      const int64_t columns = least(slab.rows - column, dot_width<Engine>);
       if (b.dots_in_place && b.dots_in_place(b, {slab.row + column, columns, slab.k, slab.depth}, a,
                                              int(block.rows), totals + column)) {
         continue;
@@ -153,13 +156,13 @@ class Dots {
                             least(slab.depth - done, stride)};
         const Lines lines = b.fetch<Element>(region, block.scratch->staging, ahead);
         // Columns past the last repeat it. Their sums are never stored.
-        for (int i = 0; i < dot_tile_columns; ++i) pass.b[i] = lines[least(i, columns - 1)];
+        for (int i = 0; i < dot_width<Engine>; ++i) pass.b[i] = lines[least(i, columns - 1)];
         pass.bytes = region.count * sizeof(Element);
         for (int row = 0; row < block.rows; row += dot_tile_rows) {
           pass.a = {a[row] + done * sizeof(Element), a.pitch};
           // The tiles share the prefetching, so that memory is busy during each.
-          for (int i = 0; i < dot_tile_columns; ++i) {
-            const bool is_mine = i * tiles / dot_tile_columns == row / dot_tile_rows;
+          for (int i = 0; i < dot_width<Engine>; ++i) {
+            const bool is_mine = i * tiles / dot_width<Engine> == row / dot_tile_rows;
             pass.ahead[i] = b.direct() && is_mine ? ahead : 0;
           }
           kernels[least(block.rows - row, dot_tile_rows) - 1](pass, totals + row * lanes + column);
