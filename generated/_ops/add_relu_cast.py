@@ -31,7 +31,7 @@ def add_relu_cast(
                 dtype,
                 round_mode,
                 overflow,
-                a.device,
+                _ADD_RELU_CAST.keys_devices and a.device,
                 a.shape,
                 b.shape,
             )

@@ -33,7 +33,7 @@ def cast(
                 round_mode,
                 overflow,
                 source_dtype,
-                x.device,
+                _CAST.keys_devices and x.device,
                 out is None and x.shape,
             )
             return _CAST.plans[_key](out, seed, x)

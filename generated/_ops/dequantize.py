@@ -32,7 +32,7 @@ def dequantize(
                 dtype,
                 None if zero_point is None else _rt.key_of(zero_point),
                 source_dtype,
-                q.device,
+                _DEQUANTIZE.keys_devices and q.device,
                 q.shape,
                 scale.shape,
             )

@@ -25,7 +25,7 @@ def linear(
                 weight.dtype,
                 _rt.strides(weight),
                 None if bias is None else _rt.key_of(bias, True),
-                x.device,
+                _LINEAR.keys_devices and x.device,
                 x.shape,
                 weight.shape,
                 out is None or _rt.key_of(out, True),

@@ -34,7 +34,7 @@ def linear_int4(
                 scale.dtype,
                 _rt.strides(scale),
                 None if bias is None else _rt.key_of(bias, True),
-                x.device,
+                _LINEAR_INT4.keys_devices and x.device,
                 x.shape,
                 weight.shape,
                 scale.shape,

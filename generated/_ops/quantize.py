@@ -28,7 +28,7 @@ def quantize(
                 scale.dtype,
                 dtype,
                 None if zero_point is None else _rt.key_of(zero_point),
-                x.device,
+                _QUANTIZE.keys_devices and x.device,
                 x.shape,
                 scale.shape,
             )

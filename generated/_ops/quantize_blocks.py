@@ -24,7 +24,15 @@ def quantize_blocks(
     _key: _rt.Any = None
     if not _rt.compiling():
         try:
-            _key = (x.__class__, x.dtype, dtype, block, scale_rule, x.device, x.shape)
+            _key = (
+                x.__class__,
+                x.dtype,
+                dtype,
+                block,
+                scale_rule,
+                _QUANTIZE_BLOCKS.keys_devices and x.device,
+                x.shape,
+            )
             return _QUANTIZE_BLOCKS.plans[_key](None, block, x)
         except _rt.UNPLANNED:
             pass

@@ -42,7 +42,7 @@ def scaled_gemm(
                 _rt.strides(scale_b),
                 None if bias is None else _rt.key_of(bias, True),
                 out_dtype,
-                a.device,
+                _SCALED_GEMM.keys_devices and a.device,
                 a.shape,
                 b.shape,
                 scale_a.shape,

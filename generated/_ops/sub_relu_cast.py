@@ -31,7 +31,7 @@ def sub_relu_cast(
                 dtype,
                 round_mode,
                 overflow,
-                a.device,
+                _SUB_RELU_CAST.keys_devices and a.device,
                 a.shape,
                 b.shape,
             )

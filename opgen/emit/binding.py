@@ -23,7 +23,7 @@ def planned_call(
 ) -> list[str]:
     """The statements inside the `try`."""
     pairs = list(zip(op.arguments, signature.names, strict=True))
-    key = layout.tuple_of(_key(analysis, pairs, signature.takes_out))
+    key = layout.tuple_of(_key(analysis, pairs, signature.takes_out, constant))
     out = "out" if signature.takes_out else "None"
     arguments = _native_arguments(analysis, pairs, constant)
     returning = _returning(signature)
@@ -37,7 +37,10 @@ def _returning(signature: Signature) -> str:
 
 
 def _key(
-    analysis: Analysis, pairs: list[tuple[Argument, str]], takes_out: bool
+    analysis: Analysis,
+    pairs: list[tuple[Argument, str]],
+    takes_out: bool,
+    constant: str,
 ) -> list[Code]:
     """All that a plan depends on, and no more: each part costs time on every call."""
     planned = planned_attributes(analysis)
@@ -64,7 +67,7 @@ def _key(
             shapes.append(f"{name}.shape")
             devices.append(f"{name}.device")
     # The stub sees to it that the others are on the same device.
-    key += devices[:1]
+    key += [f"{constant}.keys_devices and {each}" for each in devices[:1]]
     if strided or not devices or shapes_choose_binary(analysis):
         return [*key, *shapes, *[f"out is None or _rt.key_of(out{flag})"] * takes_out]
     if takes_out and len(analysis.outputs) == len(shapes) == 1:

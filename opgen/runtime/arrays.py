@@ -77,6 +77,10 @@ class Library(ABC):
     def workspace(self, size: int, device: Device) -> Any:
         return self.aligned_empty(Meta((size,), DTYPES["uint8"]), device)
 
+    def has_memory(self, array: Any) -> bool:
+        """Whether it is a kind of array that tvm-ffi can be given."""
+        return True
+
     def refuse_unwritable(self, array: Any) -> str | None:
         """Why the array cannot be written, if it cannot."""
         return None

@@ -61,6 +61,8 @@ class Op:
         self.backward, self.reference = backward, reference
         self.side_effects, self.padding_free = side_effects, padding_free
         self.plans: dict[Hashable, Shortcut] = {}
+        # Whether keys must hold the device. The CPU's stubs refuse any other themselves.
+        self.keys_devices = False
         self.handle = handle_for(self)
         self.functions: dict[str, Any] = {}
 
@@ -216,10 +218,16 @@ class Op:
             execution = Execution(call, library, device, route, results, layout)
             returned = execution.run(execution.backend.variants(call, route, layout))
         if key is not None and call.may_be_planned and (plan := execution.plan()):
-            self.remember(key, shortcut(library, plan))
+            self.remember(key, shortcut(library, plan), device.kind == "cpu")
         return {each.name: results.get(each.name, returned) for each in self.results}
 
-    def remember(self, key: Hashable, run: Shortcut) -> None:
+    def remember(
+        self, key: Hashable, run: Shortcut, checks_device: bool = False
+    ) -> None:
+        if not (checks_device or self.keys_devices):
+            self.keys_devices = True
+            self.plans.clear()
+            return
         if len(self.plans) >= MAX_PLANS:
             self.plans.clear()
         self.plans[key] = run

@@ -63,10 +63,7 @@ class _Writer:
             other_out = "out.__class__ is not Array or out.dtype is not dtype"
             other_out += f" or {phrases.unfit.format('out')}"
         guards.append(f"out is not None and ({other_out})")
-        # A sparse tensor raises when it is asked for its address.
-        yield "try:"
-        yield f"    if {' or '.join(guards)}: raise Detour"
-        yield "except RuntimeError: raise Detour"
+        yield f"if {' or '.join(guards)}: raise Detour"
         for index, output in enumerate(plan.outputs, len(plan.inputs)):
             yield from self._output(index, output)
         yield from self._call()
@@ -107,12 +104,16 @@ class _Writer:
             scratch = ["scratch"]
         passed = [self._passed(i, meta) for i, meta in enumerate(self.metas)]
         call = f"returned = function({', '.join([*self.scalars, *passed, *scratch])})"
+        yield f"try: {call}"
+        # A failed launch raises the same, and must not be tried again.
+        tensors = "".join(f"t{i}, " for i, meta in enumerate(self.metas) if meta)
+        yield "except RuntimeError:"
+        yield f"    if all(map(library.has_memory, ({tensors}))): raise"
+        yield "    raise Detour"
         if not self.phrases.refusals:
-            yield call
             return
         for index in set(self.present).difference(plan.written):
             passed[index] = f"library.export(t{index})"
-        yield f"try: {call}"
         again = ", ".join([*self.scalars, *passed, *scratch])
         yield f"except {self.phrases.refusals}: returned = function({again})"
 

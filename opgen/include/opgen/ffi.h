@@ -171,6 +171,8 @@ class Reader {
       tensor.shape = shape;
       renamed_ = new (arena_.make<Renamed>(1)) Renamed{renamed_, shape, place};
     }
+    // PyTorch's lazy zero tensors have a shape and no memory.
+    if (!given->data && tensor.numel() > 0) mismatch();
     if (uintptr_t(tensor.address) & (itemsize - 1) && tensor.numel() > 0) {
       fail_on(tensor.shape, Fault::layout, "a tensor is not aligned to its element's size");
     }

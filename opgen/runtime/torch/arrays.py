@@ -30,9 +30,7 @@ _PHRASES = Phrases(
         "bump_versions": _C._increment_version,
     },
     watched="modes() or transforms() or tracing() or forward_ad._current_level >= 0",
-    # Autograd's zero tensors have no memory, and nor have those on the meta device.
-    unfit="{0}.is_neg() or not {0}.data_ptr() and {0}.numel()"
-    " or {0}.requires_grad and grad_enabled()",
+    unfit="{0}.is_neg() or {0}.requires_grad and grad_enabled()",
     note_write="bump_versions(({0},))",
 )
 _is_watched = eval(f"lambda: {_PHRASES.watched}", dict(_PHRASES.names))
@@ -112,6 +110,9 @@ class PyTorch(Library):
 
     def may_share(self, array: Any, other: Any) -> bool:
         return bool(_C._is_alias_of(array, other))  # type: ignore[attr-defined]
+
+    def has_memory(self, array: Any) -> bool:
+        return array.layout == torch.strided and not array.is_meta
 
     def note_write(self, array: Any) -> None:
         _C._increment_version((array,))

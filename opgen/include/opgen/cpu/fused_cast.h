@@ -10,6 +10,22 @@ namespace fused {
 // A transposed operand is read in pieces as long as a tile is high, and the rest as it is wide.
 constexpr int64_t crossed_columns = 2 * pack_size;
 
+// Whether a tensor is absent, or is `numel` consecutive elements in C order.
+template <class T>
+bool is_run(const Tensor<T>& tensor, int64_t numel) {
+  int64_t length = 1;
+  for (int axis = tensor.rank - 1; axis >= 0; length *= tensor.extent(axis--)) {
+    if (tensor.extent(axis) != 1 && tensor.strides[axis] != length) return false;
+  }
+  return is_absent<T> || length * tensor.lanes == numel;
+}
+
+template <class T>
+Rows as_run(const Tensor<T>& tensor) {
+  if (is_absent<T>) return {};
+  return {static_cast<char*>(tensor.address), 0, pack_size / tensor.lanes * tensor.itemsize};
+}
+
 template <class Formula, class... Outputs, size_t... O, class... Inputs>
 void cast(const Formula& formula, const Values<Outputs...>& outputs, std::index_sequence<O...>,
           const Tensor<const Inputs>&... inputs) {
@@ -20,7 +36,14 @@ void cast(const Formula& formula, const Values<Outputs...>& outputs, std::index_
   constexpr int64_t capacity = capacity_for(bytes, 64 << 10);
 
   const Layout* layouts[] = {&get<O>(outputs).tensor..., &inputs...};
-  if (layouts[0]->numel() == 0) return;
+  const int64_t numel = layouts[0]->numel();
+  if (numel == 0) return;
+  // A small call would spend longer in being planned than on its elements.
+  if (!stochastic && numel <= capacity && (is_run(get<O>(outputs).tensor, numel) && ...) &&
+      (is_run(inputs, numel) && ...)) {
+    const Rows runs[] = {as_run(get<O>(outputs).tensor)..., as_run(inputs)...};
+    return apply<Values<Outputs...>, Values<Inputs...>>(formula, runs, 1, numel);
+  }
   Plane<tensors + 1> plane(layouts[0]->sizes());
   for (int i = 0; i < tensors; ++i) plane.set(i, *layouts[i]);
   if (stochastic) plane.set_index(index);
