@@ -50,7 +50,8 @@ TORCH = Idioms(
     lambda x: x.amax(-1, keepdim=True),
     torch.nn.functional.gelu,
     torch.nn.functional.silu,
-    torch._int_mm,
+    # It gives wrong sums for a broadcast operand.
+    lambda a, b: torch._int_mm(a if a.stride(0) else a.contiguous(), b),
 )
 JAX = NUMPY._replace(
     xp=jnp,

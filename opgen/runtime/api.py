@@ -64,7 +64,7 @@ from opgen.runtime.spelling import (
     cpp_type,
     cpp_word,
 )
-from opgen.runtime.tracing import compiling
+from opgen.runtime.tracing import quickest_compiling
 
 __all__ = [
     "DTYPES", "UNPLANNED", "Any", "AnyArray", "Array", "Backend", "DType",
@@ -81,6 +81,8 @@ __all__ = [
     "rounding", "shift_left", "sigmoid", "silu", "sqrt", "strides", "tanh", "unpacked",
     "viewed",
 ]  # fmt: skip
+
+compiling = quickest_compiling()
 
 
 class AnyArray(Protocol):

@@ -51,7 +51,7 @@ def _kernel(itemsize: int) -> Callable[..., Any] | None:
 
     text = (
         "#include <opgen/cpu/copy.h>\n#include <opgen/ffi.h>\n"
-        f"OPGEN_EXPORT(opgen::cpu::copy<uint{8 * itemsize}_t>)\n"
+        f"OPGEN_EXPORT(opgen::cpu::copy<int{8 * itemsize}_t>)\n"
     )
     try:
         return native.load(native.Compilation(f"copy<{itemsize}>", "cpu", text))

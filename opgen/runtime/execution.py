@@ -172,6 +172,9 @@ class Execution:
         call, op, choice = self.call, self.call.op, self.settled
         if choice is None or any(each.is_list for each in op.results):
             return None
+        # A call like this one would be refused by its plan, after paying for the attempt.
+        if not choice.padded and any(each.copy is not None for each in self.slots):
+            return None
         inputs = self.slots[: self.input_count]
         places = {slot.name: index for index, slot in enumerate(inputs)}
         outputs: list[Any] = []

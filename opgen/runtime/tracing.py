@@ -14,12 +14,15 @@ def compiling() -> bool:
     return torch is not None and torch.compiler.is_dynamo_compiling()
 
 
-def shorten_compiling() -> None:
+def quickest_compiling() -> Callable[[], bool]:
     """Every call asks. Once PyTorch is loaded, its own function answers in half the time."""
-    if compiler := sys.modules.get("torch.compiler"):
-        vars(sys.modules["opgen.runtime.api"])[
-            "compiling"
-        ] = compiler.is_dynamo_compiling
+    return getattr(sys.modules.get("torch.compiler"), "is_dynamo_compiling", compiling)
+
+
+def shorten_compiling() -> None:
+    """Not once a graph may have been traced, whose guards would see the change."""
+    if "torch._dynamo" not in sys.modules:
+        vars(sys.modules["opgen.runtime.api"])["compiling"] = quickest_compiling()
 
 
 def handle_for(value: object) -> str:

@@ -87,3 +87,16 @@ def test_the_plans_that_an_op_keeps_are_bounded(ops):
     for size in range(MAX_PLANS + 10):
         ops.cast(np.zeros(size, "f4"), "float16")
     assert 0 < len(package_of(ops).op("cast").plans) <= MAX_PLANS
+
+
+def test_a_first_call_under_torch_compile_causes_no_recompile():
+    script = """
+import generated as ops
+ops.cast
+import torch
+halved = torch.compile(lambda x: ops.cast(x, "float16"), backend="eager", dynamic=True)
+halved(torch.ones(3))
+with torch.compiler.set_stance("fail_on_recompile"):
+    halved(torch.ones(5))
+"""
+    python("-c", script, cwd=REPOSITORY)

@@ -12,10 +12,10 @@ struct Unchanged {
   }
 };
 
-// `Bits` is the unsigned integer as wide as an element. The two must not overlap.
+// `Bits` is the signed integer as wide as an element. The two must not overlap.
 template <class Bits>
 void copy(Tensor<const Bits> source, Tensor<Bits> target) {
-  fused_cast(Unchanged{}, values(Output<Bits>{target}), source);
+  fused_cast(Unchanged{}, values(Output<Bits, RoundMode::trunc, Overflow::wrap>{target}), source);
 }
 
 }  // namespace opgen::cpu
