@@ -77,6 +77,7 @@ def multiplied(text: str, times: int) -> str:
 def time_builds(text: str) -> None:
     Path("paddle.yaml").write_text(text)
     Path("tenfold.yaml").write_text(multiplied(text, 10))
+    Path("schemas.txt").write_text("relu(Tensor x) -> Tensor\n")
     shutil.copy(STARTER_SPEC, "standard.yaml")
     commands = {
         "Y": lambda: python("-c", YARDSTICK),
@@ -90,6 +91,12 @@ def time_builds(text: str) -> None:
         "`check`": opgen("check", "paddle.yaml"),
         "`fmt`": opgen("fmt", "edited.yaml"),
         "`show`, one op": opgen("show", "paddle.yaml", "abs"),
+        "`import`, one schema": opgen("import", "schemas.txt"),
+        "`schema`": opgen("schema"),
+        "`variants`, of `gemm`": opgen("variants", "standard.yaml", "gemm"),
+        "`compile --list`, of `gemm`": opgen(
+            "compile", "standard.yaml", "gemm", "--list", "-o", "listed"
+        ),
         "`init`": opgen("init", "starter"),
         "`doctor`": opgen("doctor"),
         "`cache`": opgen("cache"),
