@@ -15,7 +15,8 @@ RNG = np.random.default_rng(0)
 everywhere = on("numpy", "torch", "emulated")
 
 
-@pytest.fixture(scope="module")
+# Its namespace can be registered only once in a process.
+@pytest.fixture(scope="session")
 def llm(package):
     paths = [EXAMPLE / "reference.py", *EXAMPLE.glob("kernels/*")]
     files = {path.relative_to(EXAMPLE): path.read_text() for path in paths}

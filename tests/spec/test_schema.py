@@ -12,6 +12,7 @@ from opgen.spec.pieces import Piece
 from opgen.spec.schema import parse_schema, torch_schema
 from opgen.spec.signature import Signatures
 from opgen.spec.source import Run
+from tests.support.commands import python
 from tests.support.specs import OWN_KERNEL, entry, only_fault, op, ops, write
 
 
@@ -33,12 +34,13 @@ def is_written(argument):
 
 
 def test_every_schema_in_pytorch_is_read_as_pytorch_reads_it(torch):
+    # In a process of its own, where no other test has registered anything.
+    script = "import torch; print(*torch._C._jit_get_all_schemas(), sep=chr(0), end='')"
+    printed = python("-Wignore", "-c", script, cwd=".").split("\0")
     schemas = [
         each
-        for each in torch._C._jit_get_all_schemas()
+        for each in map(torch._C.parse_schema, printed)
         if set(Counter(a.name for a in each.arguments).values()) <= {1}
-        # PyTorch prints another test's `Tensor!` in a form that it cannot read back.
-        and "$" not in str(each)
     ]
     assert len(schemas) > 3000
     for theirs in schemas:
