@@ -8,6 +8,8 @@ _DATA = PACKAGE if (PACKAGE / "templates").is_dir() else PACKAGE.parent
 TEMPLATES = _DATA / "templates"
 STARTER_SPEC = _DATA / "ops.yaml"
 STARTER_DEMO = _DATA / "examples" / "demo.py"
+# A generated package's folder of copies of the user's own files.
+SOURCES = "src"
 
 
 def get_include() -> str:

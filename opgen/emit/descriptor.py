@@ -44,11 +44,7 @@ def _function(function: Function | None) -> Code | None:
 
 
 def _kind(value: Argument | Output) -> Code:
-    held = {"bool": "bool", "float": "float", "double": "float"}
-    type = value.type
-    return literal(
-        held.get(type.data_type, "int") if type.data_type else type.kind.value
-    )
+    return literal(value.type.held.value)
 
 
 def _copyable(kernel: Kernel, name: str, written: bool) -> str | None:

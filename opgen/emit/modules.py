@@ -5,10 +5,11 @@ from typing import NamedTuple
 
 from opgen.emit.names import Speller, cpp_name, python_name
 from opgen.registry import Registry
+from opgen.resources import SOURCES
 from opgen.spec.model import Op
 
 # The package's own attributes.
-_RESERVED = ["infer_meta", "register_torch", "src", "_ops", "_OPS", "_PACKAGE"]
+_RESERVED = ["infer_meta", "register_torch", SOURCES, "_ops", "_OPS", "_PACKAGE"]
 _RESERVED += ["_Package", "_typing", "__all__", "__dir__", "__getattr__", "__name__"]
 
 

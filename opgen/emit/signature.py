@@ -53,10 +53,7 @@ class Annotator:
     def item(self, type: Type) -> str:
         if type.record:
             return f"_records.{type.record.name}"
-        if type.data_type:
-            kinds = {"bool": "bool", "float": "float", "double": "float"}
-            return self.builtin(kinds.get(type.data_type, "int"))
-        return self.builtin(_ANNOTATIONS[type.kind])
+        return self.builtin(_ANNOTATIONS[type.held])
 
     def argument(self, argument: Argument) -> str:
         type = argument.type

@@ -13,9 +13,9 @@ from pathlib import Path
 
 from opgen.emit.writer import LISTING
 from opgen.files import read_if_present
+from opgen.resources import SOURCES
 from opgen.spec.model import Op, Spec
 
-FOLDER = "src"
 _INCLUDE = re.compile(
     rb'(?m)^(?:\xef\xbb\xbf)?[ \t]*#[ \t]*include[ \t]*(["<])([^">\r\n]+)'
 )
@@ -41,7 +41,7 @@ class Sources:
                 self._add_python(Path(op.span.file).parent, module)
         ups = (name.split("/").count("..") for name in (*self._native, *folders))
         # Folders above the spec's have no name here: those differ between machines.
-        self._base = posixpath.join(FOLDER, *["_"] * max(ups, default=0))
+        self._base = posixpath.join(SOURCES, *["_"] * max(ups, default=0))
 
     def spelled(self, path: Path) -> str:
         """From the spec's folder."""
@@ -57,7 +57,7 @@ class Sources:
     def files(self) -> dict[str, bytes]:
         native = {self._place(name): data for name, data in self._native.items()}
         return native | {
-            f"{FOLDER}/python/{n}": data for n, data in self._python.items()
+            f"{SOURCES}/python/{n}": data for n, data in self._python.items()
         }
 
     def _place(self, name: str) -> str:
@@ -114,7 +114,7 @@ def _travels(op: Op, folder: Path) -> bool:
 def _modules_of(op: Op) -> Iterator[str]:
     functions = [op.kernel and op.kernel.python, op.reference]
     yield from (f.module for f in (*functions, *(s.generator for s in op.sample)) if f)
-    if (rule := op.infer_meta.func) and ":" in rule.text.replace("::", ""):
+    if (rule := op.infer_meta.func) and rule.is_function:
         yield rule.text.partition(":")[0]
 
 

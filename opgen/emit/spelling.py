@@ -5,16 +5,13 @@ from opgen.spec.model import Argument, Kind, Output, Type
 
 _SCALARS = {Kind.BOOL: "bool", Kind.INT: "int64_t", Kind.DTYPE: "int64_t"}
 _SCALARS |= dict.fromkeys((Kind.FLOAT, Kind.SCALAR), "double")
-_DATA_TYPES = {"bool": "bool", "float": "double", "double": "double"}
 
 
 def scalar_type(type: Type) -> str:
     """The C++ type in which an attribute, or an item of one, crosses from Python."""
     if type.record:
         return f"records::{cpp_name(type.record.name)}"
-    if type.data_type:
-        return _DATA_TYPES.get(type.data_type, "int64_t")
-    return _SCALARS.get(type.kind, "opgen::Text")
+    return _SCALARS.get(type.held, "opgen::Text")
 
 
 def parameter_type(value: Argument | Output, item: str) -> str:

@@ -7,11 +7,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING, NamedTuple
 
+from opgen.resources import SOURCES
+
 if TYPE_CHECKING:
     from opgen.runtime.op import Op
 
-# The package's folder of copies of the user's own files.
-SOURCES = "src"
 # As `ffi.h` writes them.
 _TAGGED = re.compile(r"\[(?:copy (\d+)|variant)\] (.*)", re.DOTALL)
 

@@ -13,9 +13,9 @@ from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
 from opgen.dtypes import DType
+from opgen.resources import SOURCES
 from opgen.runtime.arrays import Library, library_of
 from opgen.runtime.call import Call, Metas, check_fit, naming
-from opgen.runtime.faults import SOURCES
 from opgen.runtime.meta import Meta
 from opgen.runtime.parameters import Result, listed
 from opgen.runtime.shapes import output

@@ -25,7 +25,6 @@ _SORTS = {
     Kind.OVERFLOW: sorts.OVERFLOW,
     Kind.OPAQUE: sorts.OPAQUE,
 }
-_SCALARS = {"bool": sorts.BOOL, "float": sorts.FLOAT, "double": sorts.FLOAT}
 # What an expression waits for if it reads strides: every shape has been matched.
 LAYOUTS = "the layouts"
 
@@ -36,9 +35,7 @@ def sort_of(type: Type) -> Sort:
         # A record's fields are no template arguments, as dtypes and modes must be.
         fields = {n: s for n, s in found.items() if s not in sorts.FAMILIES.values()}
         return Sort(f"a {type.record.name}", fields=fields)
-    sort = _SORTS[type.kind]
-    if type.data_type:
-        sort = _SCALARS.get(type.data_type, sorts.INT)
+    sort = _SORTS[type.held]
     if not type.is_list:
         return sort
     if "?[" in type.name or sort not in (sorts.TENSOR, *sorts.NUMBERS):

@@ -56,7 +56,7 @@ def define_outputs(context: Context, computed: Mapping[str, Inferred]) -> None:
     """`computed` is what the `compute` lines give."""
     op, outputs = context.op, fresh_outputs(context.op)
     func = op.infer_meta.func
-    if func and ":" in func.text.replace("::", ""):
+    if func and func.is_function:
         return _delegate(context, func, outputs)
     known = dict(zip((o.name for o in outputs), _by_rule(context), strict=False))
     for output in outputs:

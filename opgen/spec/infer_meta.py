@@ -42,7 +42,7 @@ def bound_names(infer_meta: InferMeta) -> set[str]:
 
 def _func(tree: Tree) -> Word:
     found = readers.word(tree)
-    if ":" in found.text.replace("::", ""):
+    if found.is_function:
         readers.function(tree)
     elif not readers.is_cpp_name(found.text):
         hint = "name a built-in rule, or write module:function"

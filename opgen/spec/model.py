@@ -51,6 +51,14 @@ class Type:
     # How a PyTorch schema spells it, without `?` or an alias set.
     torch: str | None = None
 
+    @property
+    def held(self) -> Kind:
+        """Its kind, but for `Scalar(int)` and the like, that of the number inside."""
+        if self.data_type is None:
+            return self.kind
+        others = {"bool": Kind.BOOL, "float": Kind.FLOAT, "double": Kind.FLOAT}
+        return others.get(self.data_type, Kind.INT)
+
 
 @dataclass(frozen=True, slots=True)
 class Default:
@@ -114,6 +122,11 @@ class Word:
 
     text: str
     span: Span
+
+    @property
+    def is_function(self) -> bool:
+        """Whether it is `module:function`, and no C++ name."""
+        return ":" in self.text.replace("::", "")
 
 
 @dataclass(frozen=True, slots=True)

@@ -66,6 +66,13 @@ def test_the_casts_have_gradients(ops):
     assert not ops.cast(x, "int8").requires_grad
 
 
+def test_the_other_standard_ops_have_gradients(ops):
+    assert gradcheck(ops.sub_relu_cast, (leaf(2, 3), leaf(3), "float64"))
+    assert gradcheck(ops.quantize, (leaf(2, 4), leaf(2, 1), "float64"))
+    assert gradcheck(ops.dequantize, (leaf(2, 5), leaf(2, 3), "float64", leaf(1, 3), 2))
+    assert gradcheck(ops.scaled_gemm, (leaf(2, 3), leaf(3, 4), leaf(2, 1), leaf(1, 4)))
+
+
 def test_a_tensor_that_is_given_twice_gets_both_parts(ops):
     assert gradgradcheck(lambda x: ops.gemm(x, x, x), (leaf(3, 3),))
 
