@@ -24,7 +24,7 @@ from typing import Any, Concatenate, Generic, NoReturn, ParamSpec, TypeVar
 
 import opgen
 from opgen.errors import OpgenError
-from opgen.runtime.faults import SOURCES
+from opgen.resources import SOURCES
 
 Guest = TypeVar("Guest")
 Result = TypeVar("Result")

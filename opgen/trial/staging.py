@@ -10,7 +10,7 @@ from opgen import emit
 from opgen.errors import OpgenError
 from opgen.files import digest, digest_of
 from opgen.registry import Registry
-from opgen.runtime.faults import SOURCES
+from opgen.resources import SOURCES
 from opgen.runtime.kernels import TUNING
 from opgen.runtime.op import Op
 from opgen.runtime.package import package_of
